@@ -1,0 +1,1 @@
+"""Attribute discovery: patches, the kNN self-join, candidates and association rules."""
