@@ -1,0 +1,1 @@
+"""Main-product detection: box proposals, the PDFS graph network and its training."""
