@@ -1,0 +1,1 @@
+"""Running work on Ray: starting or joining a cluster, model actors and tasks."""

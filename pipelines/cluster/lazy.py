@@ -1,0 +1,30 @@
+"""Ray on demand: a run with nothing new to compute never starts it."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pipelines.cluster.engine import Engine
+
+
+class Cluster(ExitStack):
+    def __init__(self, address: str | None, max_workers: int | None, verbose: bool) -> None:
+        super().__init__()
+        self._address = address
+        self._max_workers = max_workers
+        self._verbose = verbose
+
+    @cached_property
+    def engine(self) -> "Engine":
+        from pipelines.cluster.engine import Engine
+        from pipelines.cluster.start import connected
+
+        self.enter_context(connected(self._address, self._verbose))
+        engine = Engine(self._max_workers)
+        self.callback(engine.release_actors)
+        return engine
+
+    def release_actors(self) -> None:
+        if "engine" in vars(self):
+            self.engine.release_actors()

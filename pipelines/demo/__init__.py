@@ -1,0 +1,1 @@
+"""A small catalog that the project draws itself, with known truth."""

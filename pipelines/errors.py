@@ -1,0 +1,14 @@
+"""The errors that users are meant to read."""
+
+
+class PinstripeError(Exception):
+    """Stops the command. Its message is one line that names the cause."""
+
+
+class PhotoError(Exception):
+    """One photo cannot be used. The run counts it under `reason` and goes on."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail

@@ -1,0 +1,1 @@
+"""Reading merchants' feeds into products and their photo references."""

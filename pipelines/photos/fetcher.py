@@ -1,0 +1,105 @@
+"""Bringing photos into the workspace, each only once."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from pipelines.batches import batches
+from pipelines.errors import PhotoError
+from pipelines.photos import local
+from pipelines.photos.decode import decode
+from pipelines.photos.remote import Downloader, is_link
+from pipelines.settings import FetchSettings
+from pipelines.workspace.cache import Cache
+from pipelines.workspace.files import fingerprint
+from pipelines.workspace.layout import Workspace
+
+PHOTOS_PER_SHARD = 256
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """`is_new` is set for a photo that this run read or downloaded."""
+
+    photo_hash: str | None
+    status: str = "ok"
+    error: str | None = None
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
+class _Origin:
+    key: str
+    get: Callable[[], bytes]
+    stale_before: float = 0
+
+
+class Fetcher:
+    """The cache remembers which photo a link or a version of a file gave. Failures are tried again."""
+
+    def __init__(self, workspace: Workspace, cache: Cache, settings: FetchSettings) -> None:
+        self._workspace = workspace
+        self._cache = cache
+        self._settings = settings
+        self._downloader = Downloader(settings)
+        self._now = time.time()
+
+    def fetch(self, references: Sequence[tuple[str, str]], advance: Callable[[int], None]) -> list[Fetched]:
+        """A result for each (source, feed's folder)."""
+        origins = [self._origin(*reference) for reference in references]
+        distinct = {origin.key: origin for origin in origins if isinstance(origin, _Origin)}
+        known = self._known(list(distinct))
+        results = {
+            key: Fetched(photo_hash) for key, (when, photo_hash) in known.items() if when >= distinct[key].stale_before
+        }
+        wanted = [origin for key, origin in distinct.items() if key not in results]
+        advance(len(references) - len(wanted))
+
+        pool = ThreadPoolExecutor(self._settings.threads)
+        try:
+            arriving = pool.map(self._bring, wanted)
+            for some in batches(wanted, PHOTOS_PER_SHARD):
+                for origin, result in zip(some, arriving, strict=False):
+                    # A server that is down during a refresh does not take its photos out of the catalog.
+                    kept = origin.key in known and result.status in ("unreachable", "http_error")
+                    results[origin.key] = Fetched(known[origin.key][1]) if kept else result
+                    advance(1)
+                self._remember({origin.key: results[origin.key] for origin in some})
+        finally:
+            pool.shutdown(cancel_futures=True)
+            self._downloader.pools.clear()
+        return [results[origin.key] if isinstance(origin, _Origin) else origin for origin in origins]
+
+    def _origin(self, source: str, folder: str) -> _Origin | Fetched:
+        if is_link(source):
+            stale_before = self._now - self._settings.refresh_days * SECONDS_PER_DAY
+            return _Origin(fingerprint(source), partial(self._downloader.get, source), stale_before)
+        try:
+            path = local.locate(source, folder, self._settings.photo_folders)
+            return _Origin(fingerprint(str(path), local.signature(path)), partial(local.read, path))
+        except PhotoError as error:
+            return Fetched(None, error.reason, error.detail)
+
+    def _bring(self, origin: _Origin) -> Fetched:
+        try:
+            content = origin.get()
+            decode(content)
+        except PhotoError as error:
+            return Fetched(None, error.reason, error.detail)
+        return Fetched(self._workspace.add_photo(content), is_new=True)
+
+    def _known(self, keys: Sequence[str]) -> dict[str, tuple[float, str]]:
+        """When each key was last fetched, and the photo that it gave, if the store still has that."""
+        rows = [row for shard in self._cache.shards(keys, ["fetched", "photo_hash"]) for row in shard.to_pylist()]
+        return {
+            row["key"]: (row["fetched"], row["photo_hash"])
+            for row in rows
+            if self._workspace.photo(row["photo_hash"]).exists()
+        }
+
+    def _remember(self, results: dict[str, Fetched]) -> None:
+        if new := {key: result.photo_hash for key, result in results.items() if result.is_new}:
+            self._cache.add(list(new), {"photo_hash": list(new.values()), "fetched": [self._now] * len(new)})

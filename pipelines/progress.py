@@ -1,0 +1,25 @@
+"""Progress bars and notices, on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+
+class Display:
+    def __init__(self, shown: bool) -> None:
+        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
+
+    def say(self, message: str) -> None:
+        self._console.print(message, soft_wrap=True)
+
+    @contextmanager
+    def bar(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Yields the function that moves the bar on."""
+        columns = ("{task.description:<18}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        with Progress(
+            *columns, TimeRemainingColumn(), console=self._console, refresh_per_second=2, speed_estimate_period=120
+        ) as progress:
+            task = progress.add_task(label, total=total)
+            yield lambda steps: progress.advance(task, steps)

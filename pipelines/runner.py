@@ -1,0 +1,139 @@
+"""Running the chain: locks, skipping what has not changed, and making each stage's output current."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipelines.cluster.lazy import Cluster
+from pipelines.errors import PinstripeError
+from pipelines.progress import Display
+from pipelines.settings import Config, load_settings
+from pipelines.stages.base import Job, Stage, Step
+from pipelines.stages.chain import CHAIN, INGEST
+from pipelines.workspace.files import content_digest, fingerprint
+from pipelines.workspace.layout import CATALOG, Workspace, merchant_scope
+from pipelines.workspace.runs import RunReport, StageReport, run_lock, save_run
+from pipelines.workspace.state import Artifact, Scope, ScopeState, StageRecord, merchant_states
+
+Location = str | os.PathLike[str]
+Available = dict[str, list[Artifact]]
+
+
+def run(
+    feeds: Location | Sequence[Location],
+    *,
+    workspace: Location = "workspace",
+    merchant: str = "default",
+    config: Config = None,
+    until: str | None = None,
+    address: str | None = None,
+    progress: bool = False,
+    verbose: bool = False,
+) -> RunReport:
+    """Take one merchant's feeds through the chain, up to and including the stage `until`."""
+    paths = [Path(feed) for feed in ([feeds] if isinstance(feeds, str | os.PathLike) else feeds)]
+    if not paths:
+        raise PinstripeError("no feed was given")
+    if not merchant.strip():
+        raise PinstripeError("the merchant's name is empty")
+    stages, settings = _stages_until(until), load_settings(config)
+    opened, started, clock = Workspace.open(workspace, create=True), datetime.now(UTC), time.perf_counter()
+    report = RunReport(
+        run_id=f"{started:%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:4]}",
+        merchant=merchant,
+        feeds=[str(path.absolute()) for path in paths],
+        started=started,
+        settings=settings.model_dump(),
+    )
+    with run_lock(opened, report.run_id):
+        try:
+            save_run(opened, report)
+            with Cluster(address, settings.ray.max_workers, verbose) as cluster:
+                for done in _run_chain(Job(opened, settings, merchant, paths, cluster, Display(progress)), stages):
+                    report.stages.append(done)
+                    save_run(opened, report)
+            report.status = "done"
+        except Exception as error:
+            report.status, report.error = "failed", str(error)
+            raise
+        finally:
+            report.seconds = round(time.perf_counter() - clock, 2)
+            save_run(opened, report)
+    return report
+
+
+def _stages_until(last: str | None) -> Sequence[Stage]:
+    names = [stage.name for stage in CHAIN]
+    if last is not None and last not in names:
+        raise PinstripeError(f"{last!r} is not a stage: choose from {', '.join(names)}")
+    return CHAIN[: names.index(last or names[-1]) + 1]
+
+
+def _run_chain(job: Job, stages: Sequence[Stage]) -> Iterator[StageReport]:
+    workspace = job.workspace
+    merchant, catalog = Scope(workspace, merchant_scope(job.merchant)), Scope(workspace, CATALOG)
+    with workspace.lock(merchant.name, lambda: job.display.say(f"Waiting for another run of {job.merchant} to end")):
+        available: Available = {}
+        yield from _run_stages(job, merchant, stages[: len(INGEST)], available)
+        if len(stages) >= len(INGEST):
+            complete = {name: artifact for name, (artifact,) in available.items()}
+            merchant.save(merchant.load().model_copy(update={"complete": complete}))
+
+        later = stages[len(INGEST) :]
+        on_wait = (lambda: job.display.say("Waiting for another run's discovery to end")) if later else None
+        if later:
+            # Its actors would otherwise hold the CPUs that the other run needs in order to end.
+            job.cluster.release_actors()
+        with workspace.lock(catalog.name, on_wait) as held:
+            yield from _run_stages(job, catalog, later, _completed_ingests(workspace))
+            if held:
+                merchant.sweep()
+                catalog.sweep()
+
+
+def _completed_ingests(workspace: Workspace) -> Available:
+    available: Available = {}
+    for state in merchant_states(workspace):
+        for name, artifact in state.complete.items():
+            available.setdefault(name, []).append(artifact)
+    return available
+
+
+def _run_stages(job: Job, scope: Scope, stages: Sequence[Stage], available: Available) -> Iterator[StageReport]:
+    """Run the stages in turn, adding each one's outputs to `available`."""
+    root, state = job.workspace.root, scope.load()
+    state.merchant = None if scope.name == CATALOG else job.merchant
+    for stage in stages:
+        clock = time.perf_counter()
+        versions = stage.versions(job.settings)
+        digests = {name: [artifact.digest for artifact in available[name]] for name in stage.reads}
+        key = fingerprint(versions, digests)
+        reused = not stage.outside and _stands(state, stage, key, root)
+        if not reused:
+            inputs = {name: [root / artifact.path for artifact in available[name]] for name in stage.reads}
+            step = Step(job, stage.name, versions, inputs, scope.new_folder(stage.name), key)
+            outcome = stage.run(step)
+            outcome.drops = {reason: count for reason, count in outcome.drops.items() if count}
+            written = {path.stem: path for path in step.folder.iterdir()}
+            outputs = {
+                name: Artifact(path=written[name].relative_to(root).as_posix(), digest=content_digest(written[name]))
+                for name in stage.writes
+            }
+            state.stages[stage.name] = StageRecord(key=key, inputs=digests, outputs=outputs, outcome=outcome)
+            scope.save(state)
+
+        record = state.stages[stage.name]
+        available.update({name: [artifact] for name, artifact in record.outputs.items()})
+        told = record.outcome.model_dump()
+        if reused and told["computed"]:
+            told["computed"] = 0
+        seconds = round(time.perf_counter() - clock, 2)
+        yield StageReport(stage=stage.name, seconds=seconds, reused=reused, versions=versions, **told)
+
+
+def _stands(state: ScopeState, stage: Stage, key: str, root: Path) -> bool:
+    record = state.stages.get(stage.name)
+    return record is not None and record.key == key and all((root / a.path).exists() for a in record.outputs.values())

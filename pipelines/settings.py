@@ -1,0 +1,145 @@
+"""The settings of a run, read from TOML and validated."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
+
+from pipelines.errors import PinstripeError
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class ParseSettings(Section):
+    encoding: str = "utf-8"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding") from None
+        return name
+
+
+class FetchSettings(Section):
+    photo_folders: list[Word] = []
+    allow_hosts: list[Word] = []
+    threads: int = Field(default=16, ge=1)
+    connections_per_host: int = Field(default=4, ge=1)
+    timeout: float = Field(default=30, gt=0)
+    retries: int = Field(default=2, ge=0)
+    refresh_days: float = Field(default=7, ge=0)
+
+
+class DetectSettings(Section):
+    model: Word = "google/owlvit-base-patch32"
+    extra_vocabulary: list[Word] = []
+    size: int = Field(default=640, ge=224, le=1024, multiple_of=32)
+    min_score: float = Field(default=0.02, ge=0, le=1)
+    max_boxes: int = Field(default=24, ge=2)
+
+
+class DescribeSettings(Section):
+    min_foreground: float = Field(default=0.5, ge=0, le=1)
+
+
+class JoinSettings(Section):
+    dimensions: int = Field(default=128, ge=2, le=384)
+    neighbours: int = Field(default=64, ge=2, le=1024)
+
+
+class ProposeSettings(Section):
+    near_duplicate: float = Field(default=0.3, ge=0)
+    large_set: float = Field(default=0.4, ge=0)
+    derivative: float = Field(default=0.8, ge=0, lt=1)
+    min_products: int = Field(default=5, ge=2)
+    max_products: int | None = None
+    max_label_correlation: float = Field(default=0.8, gt=0, le=1)
+    max_candidates: int = Field(default=200, ge=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.max_products is not None and self.max_products <= self.min_products:
+            raise ValueError("max_products must be above min_products")
+        return self
+
+    def most_products(self, catalog: int) -> int:
+        """The size at which a cluster is split."""
+        return self.max_products or max(4 * self.min_products, catalog // 10)
+
+
+class RulesSettings(Section):
+    min_count: int = Field(default=2, ge=1)
+    min_confidence: float = Field(default=0.3, ge=0, le=1)
+    per_product: int = Field(default=20, ge=1)
+
+
+class RaySettings(Section):
+    max_workers: int | None = Field(default=None, ge=1)
+
+
+class Settings(Section):
+    parse: ParseSettings = ParseSettings()
+    fetch: FetchSettings = FetchSettings()
+    detect: DetectSettings = DetectSettings()
+    describe: DescribeSettings = DescribeSettings()
+    join: JoinSettings = JoinSettings()
+    propose: ProposeSettings = ProposeSettings()
+    rules: RulesSettings = RulesSettings()
+    ray: RaySettings = RaySettings()
+
+
+Config = Settings | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def load_settings(config: Config) -> Settings:
+    """Settings from a TOML file, from a mapping of the same shape, or the defaults."""
+    if config is None or isinstance(config, Settings):
+        return _relative_to(Path(), config or Settings())
+    if isinstance(config, Mapping):
+        return _relative_to(Path(), _validate(config, "settings"))
+    try:
+        values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise PinstripeError(f"cannot read the settings file {config}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise PinstripeError(f"{config} is not UTF-8 text: save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise PinstripeError(f"{config} is not valid TOML: {error}") from error
+    return _relative_to(Path(config).parent, _validate(values, str(config)))
+
+
+def _relative_to(folder: Path, settings: Settings) -> Settings:
+    """Paths start from the settings file, so they mean the same wherever the command or a worker runs."""
+    folders = [str(folder / Path(path).expanduser()) for path in settings.fetch.photo_folders]
+    model = folder / Path(settings.detect.model).expanduser()
+    fetch = settings.fetch.model_copy(update={"photo_folders": folders})
+    detect = settings.detect.model_copy(update={"model": str(model.absolute())} if model.is_dir() else {})
+    return settings.model_copy(update={"fetch": fetch, "detect": detect})
+
+
+def _validate(values: Mapping[str, Any], origin: str) -> Settings:
+    try:
+        return Settings.model_validate(dict(values))
+    except ValidationError as error:
+        raise PinstripeError(f"{origin}: {'; '.join(map(_explain, error.errors()))}") from None
+
+
+def _explain(mistake: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, mistake["loc"]))
+    if mistake["type"] != "extra_forbidden":
+        return f"{key}: {mistake['msg'].removeprefix('Value error, ')}"
+    sections = Settings().model_dump()
+    known = [*sections, *(f"{section}.{name}" for section, names in sections.items() for name in names)]
+    close = difflib.get_close_matches(key, known, n=1)
+    return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")

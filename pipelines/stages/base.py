@@ -1,0 +1,84 @@
+"""What a stage declares, and what it is given to work with."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipelines.batches import batches
+from pipelines.cluster.lazy import Cluster
+from pipelines.cluster.worker import Call
+from pipelines.progress import Display
+from pipelines.settings import Settings
+from pipelines.workspace.cache import Cache
+from pipelines.workspace.files import fingerprint
+from pipelines.workspace.layout import Workspace
+from pipelines.workspace.state import Outcome, read_tables
+
+# Fixed, so that a resumed run forms the same batches as an unbroken one and gets the same floats.
+JOBS_PER_SHARD = 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """One request to run the chain."""
+
+    workspace: Workspace
+    settings: Settings
+    merchant: str
+    feeds: Sequence[Path]
+    cluster: Cluster
+    display: Display
+
+
+@dataclass(frozen=True)
+class Step:
+    """One stage's turn in a job. An input has a path for each merchant that it comes from."""
+
+    job: Job
+    name: str
+    versions: Mapping[str, Any]
+    inputs: Mapping[str, Sequence[Path]]
+    folder: Path
+    key: str
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.job.workspace.cache(f"{self.name}-{fingerprint(self.versions)}"))
+
+    def read(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        return read_tables(self.inputs[name], columns)
+
+    def write(self, name: str, table: pa.Table) -> None:
+        pq.write_table(table, self.folder / f"{name}.parquet")
+
+    def run_model(self, model: Call, jobs: Mapping[str, Any]) -> int:
+        """Put the jobs that the cache lacks through the model, and say how many they were."""
+        missing = self.cache.missing(jobs)
+        if missing:
+            chunks = [{key: jobs[key] for key in keys} for keys in batches(missing, JOBS_PER_SHARD)]
+            with self.job.display.bar(self.name, len(missing)) as advance:
+                self.job.cluster.engine.fill(model, self.cache, chunks, advance)
+        return len(missing)
+
+    def run_tasks(self, label: str, target: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        with self.job.display.bar(f"{self.name}: {label}", len(arguments)) as advance:
+            return self.job.cluster.engine.map([Call(target, each) for each in arguments], advance)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`versions` names all but the inputs that decides the output: settings, models, and the code's revision.
+
+    A stage is skipped while those and its inputs stay the same, unless it looks `outside` the stages' outputs.
+    """
+
+    name: str
+    run: Callable[[Step], Outcome]
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    versions: Callable[[Settings], dict[str, Any]] = lambda _: {}
+    outside: bool = False

@@ -1,0 +1,16 @@
+"""The chain of stages, declared once."""
+
+from pipelines.stages.describe import DESCRIBE
+from pipelines.stages.detect import DETECT
+from pipelines.stages.fetch import FETCH
+from pipelines.stages.join import JOIN
+from pipelines.stages.parse import PARSE
+from pipelines.stages.propose import PROPOSE
+from pipelines.stages.publish import PUBLISH
+from pipelines.stages.rules import RULES
+from pipelines.stages.select import SELECT
+
+INGEST = (PARSE, FETCH, DETECT, SELECT, DESCRIBE)
+DISCOVER = (JOIN, PROPOSE, RULES)
+DELIVER = (PUBLISH,)
+CHAIN = (*INGEST, *DISCOVER, *DELIVER)

@@ -1,0 +1,35 @@
+"""fetch: each photo is copied or downloaded, and decoded to prove that it is one."""
+
+from collections import Counter
+
+import pyarrow as pa
+
+from pipelines.photos.fetcher import Fetcher
+from pipelines.photos.remote import without_credentials
+from pipelines.stages.base import Stage, Step
+from pipelines.tables import TABLES
+from pipelines.workspace.state import Outcome
+
+
+def fetch(step: Step) -> Outcome:
+    references = step.read("references").to_pylist()
+    fetcher = Fetcher(step.job.workspace, step.cache, step.job.settings.fetch)
+    with step.job.display.bar(step.name, len(references)) as advance:
+        results = fetcher.fetch([(row["source"], row["folder"]) for row in references], advance)
+    images = [
+        row | vars(result) | {"merchant": step.job.merchant, "source": without_credentials(row["source"])}
+        for row, result in zip(references, results, strict=True)
+    ]
+    step.write("images", pa.Table.from_pylist(images, TABLES["images"]))
+    statuses = Counter(result.status for result in results)
+    usable = statuses.pop("ok", 0)
+    return Outcome(
+        taken={"photos": len(images)},
+        made={"photos": usable},
+        drops=statuses,
+        computed=len({result.photo_hash for result in results if result.is_new}),
+        note="`pinstripe export images` has the reason for each photo that failed" if statuses else None,
+    )
+
+
+FETCH = Stage("fetch", fetch, reads=("references",), writes=("images",), outside=True)

@@ -1,0 +1,1 @@
+"""Making the shipped weights from public photos: `python -m pipelines.training --help`."""

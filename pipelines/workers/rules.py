@@ -1,0 +1,46 @@
+"""The task that mines the rules."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import torch
+
+from attr_core.rules import mine_rules
+from pipelines.settings import RulesSettings
+from pipelines.tables import TABLES
+from pipelines.workspace.state import read_tables
+
+RULES_AT_ONCE = 100_000
+
+
+def write_rules(device: torch.device, matches: Sequence[Path], settings: RulesSettings, output: Path) -> int:
+    members = read_tables(matches).filter(pc.field("is_member"))
+    keys = ["merchant", "product_id"]
+    products = (
+        members.group_by(keys).aggregate([("candidate_id", "list")]).sort_by([(key, "ascending") for key in keys])
+    )
+    candidates = members["candidate_id"].unique()
+    held = products["candidate_id_list"].combine_chunks()
+    baskets = np.zeros((len(products), len(candidates)), dtype=bool)
+    baskets[held.value_parent_indices().to_numpy(), pc.index_in(held.flatten(), candidates).to_numpy()] = True
+
+    mined = mine_rules(
+        torch.from_numpy(baskets).to(device), settings.min_count, settings.min_confidence, settings.per_product
+    )
+    items = products.select(keys).to_struct_array().combine_chunks()
+    with pq.ParquetWriter(output, TABLES["rules"]) as writer:
+        for start in range(0, len(mined.count), RULES_AT_ONCE):
+            columns = {
+                name: values[start : start + RULES_AT_ONCE].cpu().numpy() for name, values in vars(mined).items()
+            }
+            shared = baskets[columns["antecedent"]] & baskets[columns["consequent"]]
+            ends = np.concatenate([[0], columns["count"].cumsum()])
+            columns["candidate_ids"] = pa.ListArray.from_arrays(ends, candidates.take(shared.nonzero()[1]))
+            for side in ("antecedent", "consequent"):
+                columns[side] = pa.ListArray.from_arrays(np.arange(len(shared) + 1), items.take(columns[side]))
+            writer.write_table(pa.table(columns, TABLES["rules"]))
+    return len(mined.count)

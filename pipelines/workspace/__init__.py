@@ -1,0 +1,1 @@
+"""Where runs keep their photos, caches, stage outputs, records and published tables."""

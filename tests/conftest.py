@@ -1,0 +1,44 @@
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from hypothesis import settings
+from support import SHARED_DATA
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public catalogs are not in ../shared/data")
+    return SHARED_DATA
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests[self.path] += 1
+        self.server.last_headers = self.headers
+        answers = self.server.answers.get(self.path, [(404, {}, b"")])
+        status, headers, body = answers[min(self.server.requests[self.path], len(answers)) - 1]
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    """A web server on loopback. `answers[path]` lists (status, headers, body) in turn; the last one repeats."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as running:
+        running.answers, running.requests = {}, Counter()
+        running.url = f"http://127.0.0.1:{running.server_port}"
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from PIL import Image
+from support import photo_bytes, rows, write_feed
+
+import pinstripe
+from pipelines.errors import PhotoError
+from pipelines.photos.decode import decode
+from pipelines.photos.remote import permitted_addresses
+
+PHOTO = (200, {}, photo_bytes())
+NOISY = photo_bytes(Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), dtype=np.uint8)))
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    """Fetches one product for each source, and returns their rows of the images table."""
+    (tmp_path / "shop").mkdir()
+
+    def fetch(*sources, **settings):
+        feed = write_feed(tmp_path / "shop" / "feed.csv", [{"id": n, "image_link": s} for n, s in enumerate(sources)])
+        config = {"fetch": {"allow_hosts": ["127.0.0.1"], "retries": 1} | settings}
+        pinstripe.run(feed, workspace=tmp_path / "workspace", until="fetch", config=config)
+        return rows("images", tmp_path / "workspace")
+
+    return fetch
+
+
+def statuses(images):
+    assert all(bool(image["error"]) == (image["photo_hash"] is None) == (image["status"] != "ok") for image in images)
+    return [image["status"] for image in images]
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF"])
+def test_formats(format):
+    assert decode(photo_bytes("red", format)).getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=3)
+
+
+@pytest.mark.parametrize(
+    ("image", "format", "colour"),
+    [
+        (Image.new("RGBA", (8, 8), (0, 0, 0, 0)), "PNG", (255, 255, 255)),
+        (Image.new("I;16", (8, 8), 0x8000), "PNG", (128, 128, 128)),
+        (Image.new("CMYK", (8, 8), (255, 0, 0, 0)), "JPEG", (0, 255, 255)),
+    ],
+)
+def test_photos_keep_their_look(image, format, colour):
+    assert decode(photo_bytes(image, format)).getpixel((4, 4)) == pytest.approx(colour, abs=3)
+
+
+def test_photos_are_turned_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert decode(photo_bytes(exif=exif)).size == (60, 40)
+
+
+def test_each_bad_file_has_its_reason(fetch, tmp_path):
+    files = {"good.jpg": NOISY, "half.jpg": NOISY[: len(NOISY) // 2], "page.jpg": b"<html>", "../outside.jpg": NOISY}
+    for name, content in files.items():
+        (tmp_path / "shop" / name).write_bytes(content)
+    assert statuses(fetch(*files, "absent.jpg", ".", "ftp://127.0.0.1/a.jpg")) == [
+        "ok",
+        "damaged",
+        "not_a_photo",
+        "outside_photo_folder",
+        "not_found",
+        "not_a_photo",
+        "bad_link",
+    ]
+    assert statuses(fetch("../outside.jpg", tmp_path / "outside.jpg", photo_folders=[str(tmp_path)])) == ["ok", "ok"]
+
+
+def test_a_replaced_file_is_read_again(fetch, tmp_path):
+    hashes = set()
+    for colour in ("red", "blue"):
+        (tmp_path / "shop" / "a.bmp").write_bytes(photo_bytes(colour, "BMP"))
+        hashes.add(fetch("a.bmp")[0]["photo_hash"])
+    assert len(hashes) == 2
+
+
+def test_downloads_and_the_next_run_retries_only_failures(fetch, server):
+    server.answers = {
+        "/good": [PHOTO],
+        "/moved": [(302, {"Location": "/elsewhere"}, b"")],
+        "/elsewhere": [PHOTO],
+        "/busy": [(429, {"Retry-After": 0}, b""), PHOTO],
+        "/page": [(200, {}, b"<html>"), PHOTO],
+        "/cut": [(200, {"Content-Length": len(NOISY)}, NOISY[:500])],
+        "/down": [(503, {}, b"")],
+        "/loop": [(302, {"Location": "/loop"}, b"")],
+    }
+    links = [server.url + path for path in ("/good", "/moved", "/busy", "/page", "/cut", "/down", "/loop", "/absent")]
+    failures = ["unreachable", "http_error", "unreachable", "not_found"]
+    assert statuses(fetch(*links)) == ["ok", "ok", "ok", "not_a_photo", *failures]
+    assert statuses(fetch(*links)) == ["ok", "ok", "ok", "ok", *failures]
+    assert (server.requests["/good"], server.requests["/absent"]) == (1, 2)
+
+
+def test_a_refresh_sees_a_new_photo_and_survives_an_outage(fetch, server):
+    server.answers["/a"] = [PHOTO, (200, {}, NOISY), (503, {}, b"")]
+    first, second, third = (fetch(f"{server.url}/a", refresh_days=0)[0]["photo_hash"] for _ in range(3))
+    assert first != second == third
+
+
+def test_private_addresses_are_refused_unless_allowed_on_redirects_too(fetch, server):
+    server.answers = {"/a": [PHOTO], "/moved": [(302, {"Location": f"http://localhost:{server.server_port}/a"}, b"")]}
+    assert statuses(fetch(f"{server.url}/a", allow_hosts=[])) == ["private_address"]
+    assert statuses(fetch(f"{server.url}/moved")) == ["private_address"]
+    assert server.requests == {"/moved": 1}
+
+
+@pytest.mark.parametrize("address", ["10.0.0.1", "192.168.1.1", "169.254.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0"])
+def test_the_address_check_itself(address):
+    with pytest.raises(PhotoError, match="private_address"):
+        permitted_addresses(address, 80, [])
+
+
+def test_a_password_in_a_link_is_sent_but_not_shown(fetch, server):
+    server.answers["/a"] = [PHOTO]
+    (image,) = fetch(server.url.replace("//", "//shop:secret@") + "/a")
+    assert (image["source"], image["status"]) == (f"{server.url}/a", "ok")
+    assert server.last_headers["Authorization"] == "Basic c2hvcDpzZWNyZXQ="

@@ -1,0 +1,72 @@
+import random
+from pathlib import Path
+
+import pytest
+import ray
+from support import all_tables, read_feed, rows, write_feed
+
+import pinstripe
+from pipelines.demo.drawing import Garment, draw_alone
+
+MODELS = ("detect", "select", "describe")
+
+
+def rerun(workspace, products=None, **options):
+    feed = workspace / "demo-catalog" / "feed.csv"
+    if products:
+        write_feed(feed, products(read_feed(feed)))
+    return pinstripe.run(feed, workspace=workspace, **{"merchant": "demo"} | options)
+
+
+def computed(report):
+    return [report.stage(name).computed for name in MODELS]
+
+
+def test_an_unchanged_feed_needs_no_model_nor_even_ray(demo, demo_copy, monkeypatch):
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    report = rerun(demo_copy, products=lambda feed: feed[::-1])
+    assert computed(report) == [0, 0, 0]
+    assert [stage.stage for stage in report.stages if not stage.reused] == ["parse", "fetch", "publish"]
+    assert all_tables(demo_copy) == all_tables(demo.workspace)
+
+
+def test_only_a_new_product_meets_the_models_and_a_removed_one_goes(demo_copy):
+    draw_alone(Garment("Dress", "plum", "dotted"), random.Random(7))[0].save(demo_copy / "demo-catalog" / "new.jpg")
+    before = Path(pinstripe.status(workspace=demo_copy).published)
+    report = rerun(demo_copy, lambda feed: [*feed[1:], {"id": "new", "title": "Dress", "image_link": "new.jpg"}])
+    assert computed(report) == [1, 1, 1]
+    for table in ("products", "boxes", "candidate_matches"):
+        assert {row["product_id"] for row in rows(table, demo_copy)} & {"new", "D000"} == {"new"}
+    assert Path(pinstripe.status(workspace=demo_copy).published) != before
+    assert (before / "rules.parquet").exists()
+
+
+def test_a_new_title_is_selected_again_but_not_detected_again(demo_copy):
+    report = rerun(demo_copy, lambda feed: [feed[0] | {"title": "Breton top"}, *feed[1:]], until="select")
+    assert (report.stage("detect").computed, report.stage("select").computed) == (0, 1)
+
+
+def test_boxes_of_a_half_run_are_not_mixed_with_older_decisions(demo_copy):
+    rerun(demo_copy, until="detect")
+    assert {box["is_main"] for box in rows("boxes", demo_copy)} == {True, False}
+    rerun(demo_copy, lambda feed: feed[:1], until="detect")
+    assert {(box["product_id"], box["is_main"]) for box in rows("boxes", demo_copy)} == {("D000", None)}
+
+
+def test_a_merchant_is_published_only_once_its_ingest_has_finished(demo_copy):
+    published = pinstripe.status(workspace=demo_copy).published
+    rerun(demo_copy, merchant="other", until="select")
+    rerun(demo_copy)
+    assert pinstripe.status(workspace=demo_copy).published == published
+
+    assert computed(rerun(demo_copy, merchant="other")) == [0, 0, 0]
+    distances = {"demo": {}, "other": {}}
+    for match in rows("candidate_matches", demo_copy):
+        distances[match["merchant"]][match["candidate_id"], match["product_id"]] = match["distance"]
+    assert distances["demo"] == distances["other"] != {}
+
+
+def test_a_deleted_database_is_published_again(demo_copy):
+    (demo_copy / "pinstripe.db").unlink()
+    rerun(demo_copy)
+    assert (demo_copy / "pinstripe.db").stat().st_size > 100_000

@@ -1,0 +1,46 @@
+import csv
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+import pinstripe
+from pipelines.tables import TABLES
+
+ROOT = Path(__file__).parent.parent
+SHARED_DATA = ROOT.parent / "shared" / "data"
+COMMAND = Path(sys.executable).with_name("pinstripe")
+
+
+def cli(*arguments, succeeds=True, **options):
+    done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
+    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+    return done
+
+
+def write_feed(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def read_feed(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def photo_bytes(image="red", format="JPEG", **options):
+    buffer = io.BytesIO()
+    (Image.new("RGB", (40, 60), image) if isinstance(image, str) else image).save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def rows(table, workspace):
+    return pinstripe.read_table(table, workspace=workspace).to_pylist()
+
+
+def all_tables(workspace):
+    return {name: rows(name, workspace) for name in TABLES}
