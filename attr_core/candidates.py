@@ -1,5 +1,7 @@
 """A cluster becomes a candidate: its example patches, its threshold and its place in the review queue."""
 
+import math
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -24,9 +26,9 @@ def suggest_threshold(distances: NDArray[np.floating], in_cluster: NDArray[np.bo
     return float(distances[order[f1.argmax()]])
 
 
-def distinctness(distances: NDArray[np.floating], members: NDArray[np.bool_]) -> float:
-    """How much nearer the members are than the typical product: little, for a look that most products have."""
-    return max(0.0, float(np.median(distances) - distances[members].mean()))
+def merit_of(novelty: float, patches: int) -> float:
+    """A look that many patches share is likelier to be one that shoppers know."""
+    return novelty * math.sqrt(patches)
 
 
 def review_order(merit: NDArray[np.floating], members: NDArray[np.bool_]) -> list[int]:

@@ -1,5 +1,6 @@
 """The space in which patches are compared: whitened, so that texture counts beside colour and shape."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -18,6 +19,11 @@ class Space:
     def project(self, descriptors: Tensor) -> Tensor:
         """Unit vectors."""
         return normalize((descriptors.to(self.mean) - self.mean) @ self.projection, dim=-1)
+
+
+def supported_dimensions(products: int) -> int:
+    """Past this many, a catalog's directions tell single products apart, and whitening would magnify those."""
+    return round(3 * math.sqrt(products))
 
 
 def fit_space(sample: Tensor, dimensions: int) -> Space:

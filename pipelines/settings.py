@@ -50,7 +50,7 @@ class DetectSettings(Section):
 
 
 class DescribeSettings(Section):
-    min_foreground: float = Field(default=0.5, ge=0, le=1)
+    min_foreground: float = Field(default=0.3, ge=0, le=1)
 
 
 class JoinSettings(Section):
@@ -61,7 +61,7 @@ class JoinSettings(Section):
 class ProposeSettings(Section):
     near_duplicate: float = Field(default=0.3, ge=0)
     large_set: float = Field(default=0.4, ge=0)
-    derivative: float = Field(default=0.8, ge=0, lt=1)
+    derivative: float = Field(default=0.5, ge=0, lt=1)
     min_products: int = Field(default=5, ge=2)
     max_products: int | None = None
     max_label_correlation: float = Field(default=0.8, gt=0, le=1)

@@ -1,5 +1,6 @@
 """The commands: each a thin call into the library, which is imported late so that `--help` is quick."""
 
+import io
 import json
 import sys
 from dataclasses import asdict
@@ -115,6 +116,9 @@ def status(workspace: Workspace = "workspace", config: Config = None, as_json: J
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A title that the terminal's encoding lacks letters for is no reason to fail.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (PinstripeError, OSError) as error:

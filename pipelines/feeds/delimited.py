@@ -95,8 +95,9 @@ class DelimitedFile:
                 yield self._row(lines.taken[0][0], cells)
 
     def _row(self, line: int, cells: list[str]) -> Row:
-        if any(cells[len(self._columns) :]):
-            return Row(line, {}, f"it has {len(cells)} cells and the header has {len(self._columns)}")
+        # A lone cell is a footer or the stump of a row, and would otherwise become a product.
+        if len(cells) == 1 or any(cells[len(self._columns) :]):
+            return Row(line, {}, f"the header has {len(self._columns)} cells and this row has {len(cells)}")
         named: dict[str, list[str]] = {}
         for column, cell in zip(self._columns, cells, strict=False):
             if cell:

@@ -13,7 +13,8 @@ _LINK_START = r"(?:https?:)?//"
 
 def clean_text(cell: str) -> str:
     # Only whole entities: `html.unescape` alone turns "R&D&copy" or "salt&notes" into symbols.
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell).replace("\0", "").replace("\r\n", "\n")
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\xa0", " ").strip()
 
 
 def split_list(cell: str) -> list[str]:

@@ -31,7 +31,7 @@ def propose(step: Step) -> Outcome:
     step.run_tasks("rank", "pipelines.workers.propose:rank", [(points, some, scratch) for some in shares])
     ((candidates, more_drops),) = step.run_tasks(
         "queue",
-        "pipelines.workers.queue:write_queue",
+        "pipelines.workers.review_queue:write_queue",
         [(points, step.inputs["products"], settings, scratch, step.folder)],
     )
     shutil.rmtree(scratch)

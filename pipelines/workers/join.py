@@ -13,7 +13,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from attr_core.join import join_cells, partition
-from attr_core.space import Space, fit_space
+from attr_core.space import Space, fit_space, supported_dimensions
 from pipelines.workers.points import PointFiles
 from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import fingerprint, write_atomically
@@ -61,6 +61,7 @@ def project(
     counts = torch.tensor(sizes)
     starts = counts.cumsum(0) - counts
 
+    dimensions = min(dimensions, supported_dimensions(int(products.max()) + 1))
     sample = dict(descriptors.vectors(everything[:: -(-len(everything) // CROPS_SAMPLED)], sizes))
     space = fit_space(torch.cat([sample[crop] for crop in sorted(sample)]), dimensions)
     mapped = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.float16, (sum(sizes), dimensions))

@@ -28,7 +28,7 @@ def _neighbours(folder: Path, points: int) -> tuple[Tensor, Tensor]:
 def cluster(
     device: torch.device, points: Path, neighbours: Path, settings: ProposeSettings, scratch: Path
 ) -> tuple[int, int, dict[str, int]]:
-    """Store each cluster's examples and products. Returns the numbers of clusters and crops, and the drops."""
+    """Store each cluster's examples and owners. Returns the numbers of clusters and crops, and the drops."""
     files = PointFiles(points)
     vectors, owners = files.load("vectors"), files.load("owners")
     indices, distances = (each.numpy() for each in _neighbours(neighbours, len(vectors)))
@@ -41,8 +41,8 @@ def cluster(
     kept = found[: CLUSTERS_PER_CANDIDATE * settings.max_candidates]
     if kept:
         examples = [choose_examples(group, vectors, owners) for group in kept]
-        products = [owners[group].unique() for group in kept]
-        save_file(_packed("examples", examples) | _packed("products", products), scratch / "clusters")
+        their_owners = [owners[group] for group in kept]
+        save_file(_packed("examples", examples) | _packed("owners", their_owners), scratch / "clusters")
     return len(kept), len(files.load("counts")), drops | dropped | {"not_ranked": len(found) - len(kept)}
 
 
@@ -51,7 +51,7 @@ def _packed(name: str, groups: list[Tensor]) -> dict[str, Tensor]:
 
 
 def load_clusters(scratch: Path, name: str) -> list[Tensor]:
-    """Each cluster's `examples`, as points, or its `products`."""
+    """Each cluster's `examples`, as points, or the `owners` of all its patches."""
     stored = load_file(scratch / "clusters")
     return list(stored[name].split(stored[f"{name}_sizes"].tolist()))
 

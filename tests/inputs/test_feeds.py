@@ -41,6 +41,7 @@ def test_a_clean_feed(read):
         "Spring range, exported Monday\n\n" + CLEAN,
         CLEAN.replace("id,title,price,image_link", "ID, Title ,g:price,Image Link"),
         CLEAN.replace("&", "&amp;"),
+        CLEAN.replace("Café &", "Café\xa0&"),
         CLEAN.replace("b.jpg,c.jpg", "b.jpg, c.jpg"),
         CLEAN.replace("0,Tee", CLEAN.splitlines()[0] + "\n0,Tee"),
         "id;title;price;image_link;additional_image_link\n0017;Café & Co;49,00 €;a.jpg;b.jpg,c.jpg\n0;Tee;;d.jpg",
@@ -67,7 +68,7 @@ def test_variants_group_in_any_order_and_keep_their_photos(read):
 
 def test_each_bad_row_has_a_reason_and_the_rest_are_read(read):
     lines = ["id,title,price,image_link", ",No id,,a.jpg", "1,One,,a.jpg", "1,Again,,b.jpg", "2,Red, blue,9,a.jpg"]
-    catalog = read("\n".join([*lines, '3,"Unclosed,,a.jpg', "4,Four,ask us,a.jpg", "5,Five,,"]))
+    catalog = read("\n".join([*lines, '3,"Unclosed,,a.jpg', "4,Four,ask us,a.jpg", "5,Five,,", "7 products"]))
     assert list(catalog.products) == ["1", "4", "5"]
     assert [(problem.line, problem.status) for problem in catalog.problems] == [
         (2, "missing_id"),
@@ -76,6 +77,7 @@ def test_each_bad_row_has_a_reason_and_the_rest_are_read(read):
         (6, "malformed_row"),
         (7, "bad_price"),
         (8, "no_photo"),
+        (9, "malformed_row"),
     ]
 
 

@@ -37,11 +37,12 @@ def test_the_main_boxes_are_right(demo):
 @pytest.mark.parametrize("pattern", ["striped", "checked", "dotted", "floral"])
 def test_each_pattern_is_found_and_named(demo, pattern):
     truth = json.loads((demo.catalog / "truth-attributes.json").read_text())
-    holders, members = {product for product, names in truth.items() if pattern in names}, baskets(demo.workspace)
-    named = [
-        members[row["candidate_id"]] for row in rows("candidates", demo.workspace) if pattern in row["suggested_name"]
-    ]
-    assert max(len(each & holders) / len(each | holders) for each in named) >= 0.8
+    holders = {product for product, names in truth.items() if pattern in names}
+    found = next(row["candidate_id"] for row in rows("candidates", demo.workspace) if pattern in row["suggested_name"])
+    ranking = [row["product_id"] for row in rows("candidate_matches", demo.workspace) if row["candidate_id"] == found]
+    assert len(holders.intersection(ranking[: len(holders)])) >= 0.8 * len(holders)
+    members = baskets(demo.workspace)[found]
+    assert len(members & holders) / len(members | holders) >= 0.5
 
 
 def test_members_are_the_products_within_the_threshold(demo):

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from attr_core.candidates import distinctness, review_order, suggest_threshold
+from attr_core.candidates import merit_of, review_order, suggest_threshold
 from attr_core.grids import patch_in_photo
 from attr_core.labels import Labels, category_levels, novelty, suggest_name, words_of
 from attr_core.ranking import coverage, nearest_crops
@@ -31,6 +31,7 @@ class _Ranked:
     """A cluster, with each product's distance to it and the row of the crops table that gave that distance."""
 
     examples: Tensor
+    patches: int
     distances: NDArray[np.float64]
     rows: NDArray[np.int64]
     threshold: float
@@ -53,7 +54,7 @@ def write_queue(
     recurring = [each for each in new if each.members.sum() >= settings.min_products]
     order = []
     if recurring:
-        merit = np.array([each.novelty * distinctness(each.distances, each.members) for each in recurring])
+        merit = np.array([merit_of(each.novelty, each.patches) for each in recurring])
         order = review_order(merit, np.stack([each.members for each in recurring]))
     queue = [recurring[index] for index in order[: settings.max_candidates]]
     if queue:
@@ -81,13 +82,13 @@ def _catalog_text(crops: pa.Table, products: Sequence[Path]) -> tuple[Labels, La
 
 def _rank_products(files: PointFiles, scratch: Path, labels: Labels) -> list[_Ranked]:
     crops, products = (files.crops[name].to_numpy() for name in ("crop", "product"))
-    clusters = (load_clusters(scratch, name) for name in ("examples", "products"))
+    clusters = (load_clusters(scratch, name) for name in ("examples", "owners"))
     ranked = []
-    for examples, sources, to_crops in zip(*clusters, load_distances(scratch).T.numpy(), strict=True):
+    for examples, owners, to_crops in zip(*clusters, load_distances(scratch).T.numpy(), strict=True):
         rows = nearest_crops(to_crops[crops], products)
         distances = to_crops[crops[rows]].astype(np.float64).round(6)
-        threshold = suggest_threshold(distances, np.isin(products[rows], sources))
-        ranked.append(_Ranked(examples, distances, rows, threshold, *novelty(labels, distances)))
+        threshold = suggest_threshold(distances, np.isin(products[rows], owners))
+        ranked.append(_Ranked(examples, len(owners), distances, rows, threshold, *novelty(labels, distances)))
     return ranked
 
 
