@@ -1,5 +1,6 @@
 """Where the models' files are. Imports no torch, so that a run with nothing to do stays quick."""
 
+import sys
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -28,6 +29,7 @@ def model_folder(name: str) -> Path:
         try:
             return Path(snapshot_download(name, allow_patterns=_NEEDED_FILES, local_files_only=True))
         except LocalEntryNotFoundError:
+            print(f"Downloading {name}", file=sys.stderr)
             with disable_progress_bars():
                 return Path(snapshot_download(name, allow_patterns=_NEEDED_FILES))
     except (OSError, HFValidationError) as error:

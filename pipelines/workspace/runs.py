@@ -43,9 +43,11 @@ def save_run(workspace: Workspace, report: RunReport) -> None:
 @contextmanager
 def run_lock(workspace: Workspace, run_id: str) -> Iterator[None]:
     """Held for the length of a run, which tells a live one from one that was killed."""
-    with workspace.lock(f"run-{run_id}"):
-        yield
-    workspace.lock_file(f"run-{run_id}").unlink(missing_ok=True)
+    try:
+        with workspace.lock(f"run-{run_id}"):
+            yield
+    finally:
+        workspace.lock_file(f"run-{run_id}").unlink(missing_ok=True)
 
 
 def load_runs(workspace: Workspace, latest: int) -> list[RunReport]:

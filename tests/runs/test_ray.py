@@ -36,7 +36,7 @@ def is_loopback(address):
 def test_the_private_ray_stays_on_loopback_and_reports_nothing():
     before = dict(os.environ)
     with connected(None, verbose=False):
-        assert ray.get(ray.remote(os.getpid).remote()) != os.getpid()
+        assert ray.get(ray.remote(lambda: os.getpid()).remote()) != os.getpid()
         logs = Path(ray._private.worker._global_node.get_logs_dir_path())
         deadline = time.monotonic() + 60
         while not any("Usage reporting is disabled" in log.read_text() for log in logs.glob("dashboard*.log")):

@@ -13,18 +13,22 @@ from pipelines.stages.chain import CHAIN
 NAMES = [stage.name for stage in CHAIN]
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_a_run_killed_in_every_stage_ends_like_one_that_was_not(demo, tmp_path):
     feed, workspace = demo.catalog / "feed.csv", tmp_path / "workspace"
+    started = set()
     for stage, *file in [*([name] for name in NAMES), ["publish", "CURRENT"]]:
         run = psutil.Popen([sys.executable, Path(__file__).with_name("killed_run.py"), feed, workspace, stage, *file])
-        started = set()
         while run.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 started |= set(run.children(recursive=True))
             time.sleep(0.2)
         assert run.returncode == -signal.SIGKILL
-        _, alive = psutil.wait_procs(started, timeout=10)
-        assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
 
         status = pinstripe.status(workspace=workspace)
         assert (status.runs[0].status, status.published) == ("interrupted", None)
@@ -37,3 +41,9 @@ def test_a_run_killed_in_every_stage_ends_like_one_that_was_not(demo, tmp_path):
     assert all_tables(workspace) == all_tables(demo.workspace)
     releases = (Path(pinstripe.status(workspace=each).published).name for each in (workspace, demo.workspace))
     assert len(set(releases)) == 1
+
+    # Two of a killed Ray's agents spend a minute trying to report its death.
+    deadline = time.monotonic() + 120
+    while alive := [process for process in started if is_alive(process)]:
+        assert time.monotonic() < deadline, alive
+        time.sleep(1)
