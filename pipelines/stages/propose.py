@@ -24,7 +24,7 @@ def propose(step: Step) -> Outcome:
         "cluster", "pipelines.workers.propose:cluster", [(points, neighbours, settings, scratch)]
     )
     if not clusters:
-        why = f"no look recurs in {settings.min_products} or more of the {products} products, yet not in most of them"
+        why = f"no distinctive look recurs in {settings.min_products} or more of the {products} products"
         return _nothing(step, products, drops, why)
 
     shares = batches(range(crops), CROPS_PER_TASK)
