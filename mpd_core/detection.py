@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torchvision.ops import box_area, box_convert, nms
+from torchvision.transforms.functional import normalize
 
 WHOLE_PHOTO = "whole photo"
 SAME_BOX_IOU = 0.7
@@ -66,9 +67,8 @@ class OwlDetector:
     @torch.inference_mode()
     def __call__(self, pixels: Tensor) -> list[Proposals]:
         """Every raw box of each photo in a (photos, 3, height, width) batch with values from 0 to 1."""
-        pixels = pixels.to(self.model.device)
-        mean, std = (pixels.new_tensor(values).view(3, 1, 1) for values in (_CLIP_MEAN, _CLIP_STD))
-        grid = self.model.image_embedder((pixels - mean) / std, interpolate_pos_encoding=True)[0]
+        pixels = normalize(pixels.to(self.model.device), _CLIP_MEAN, _CLIP_STD)
+        grid = self.model.image_embedder(pixels, interpolate_pos_encoding=True)[0]
         tokens = grid.flatten(1, 2)
         logits, terms = self.model.class_predictor(tokens, self.queries[None])[0].max(dim=-1)
         boxes = box_convert(self.model.box_predictor(tokens, grid, interpolate_pos_encoding=True), "cxcywh", "xyxy")

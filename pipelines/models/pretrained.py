@@ -9,6 +9,7 @@ import transformers
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
+from torchvision.transforms.functional import normalize
 
 from mpd_core.detection import OwlDetector, Proposals, keep_proposals
 from mpd_core.model import MainProductModel
@@ -78,8 +79,7 @@ class Backbone:
         """A (photos, rows, columns, channels) grid of tokens."""
         side = self.model.config.patch_size
         pixels = to_pixels(photos, columns * side, rows * side).to(self.model.device)
-        mean, std = (pixels.new_tensor(values).view(3, 1, 1) for values in (_IMAGENET_MEAN, _IMAGENET_STD))
-        tokens: Tensor = self.model((pixels - mean) / std).last_hidden_state
+        tokens: Tensor = self.model(normalize(pixels, _IMAGENET_MEAN, _IMAGENET_STD)).last_hidden_state
         return tokens[:, 1:].reshape(len(photos), rows, columns, -1)
 
 

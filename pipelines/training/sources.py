@@ -31,18 +31,20 @@ class Item:
 
 @dataclass(frozen=True)
 class Scene:
-    """`complete` scenes list all that is worn; the others only the product that is sold."""
-
     source: str
     path: Path
     items: list[Item]
     proposals: Proposals
-    complete: bool
     title: str | None = None
 
     @property
     def on_street(self) -> bool:
         return self.source == "street"
+
+    @property
+    def complete(self) -> bool:
+        """Whether the items are all that the photo shows, and not only the product that is sold."""
+        return self.source != "shop"
 
 
 def read_scenes(data: Path, detect: Detect) -> list[Scene]:
@@ -78,7 +80,7 @@ def _street(folder: Path, detect: Detect) -> list[Scene]:
         kinds = ["outerwear" if each["label"] == "suit" else english_kind(each["label"]) for each in row["boxes"]]
         items = [Item(kind, torch.tensor(each["box"])) for kind, each in zip(kinds, row["boxes"], strict=True) if kind]
         path = folder / row["image"]
-        scenes.append(Scene("street", path, items, proposals[path], complete=True))
+        scenes.append(Scene("street", path, items, proposals[path]))
     return scenes
 
 
@@ -93,7 +95,7 @@ def _shop(folder: Path, detect: Detect) -> list[Scene]:
         families = [FAMILY_OF_KIND.get(english_kind(label) or "") for label in found.labels]
         scores = found.scores * torch.tensor([family == FAMILY_OF_KIND[kind] for family in families])
         items = [_best_item(kind, found.boxes, scores)] if kind != "set" and scores.max() >= CONFIDENT_SCORE else []
-        scenes.append(Scene("shop", path, items, found, False, product_text(row["title"], [row["product_type"]])))
+        scenes.append(Scene("shop", path, items, found, product_text(row["title"], [row["product_type"]])))
     return scenes
 
 
@@ -104,7 +106,7 @@ def _flatlay(folder: Path, detect: Detect) -> list[Scene]:
         path, kind = folder / row["image"], english_kind(row["label"])
         if kind:
             found = proposals[path]
-            scenes.append(Scene("flatlay", path, [_best_item(kind, found.boxes, found.scores)], found, True))
+            scenes.append(Scene("flatlay", path, [_best_item(kind, found.boxes, found.scores)], found))
     return scenes
 
 

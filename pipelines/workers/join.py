@@ -69,13 +69,13 @@ def project(
         mapped[int(starts[crop]) :][: sizes[crop]] = space.project(vectors).numpy()
     mapped.flush()
 
-    files = PointFiles(folder)
-    pivots, cells = partition(files.load("vectors"), device)
-    owners = torch.from_numpy(products[np.unique(crops, return_index=True)[1]]).int().repeat_interleave(counts)
-    in_order = torch.cat([patches[crop] for crop in everything])
-    files.save(starts=starts, counts=counts, owners=owners, patches=in_order, pivots=pivots, cells=cells)
     numbered = table.append_column("product", pa.array(products)).append_column("crop", pa.array(crops))
     pq.write_table(numbered, folder / "crops.parquet")
+    files = PointFiles(folder)
+    pivots, cells = partition(files.load("vectors"), device)
+    owners = torch.from_numpy(products[files.first_rows]).int().repeat_interleave(counts)
+    in_order = torch.cat([patches[crop] for crop in everything])
+    files.save(starts=starts, counts=counts, owners=owners, patches=in_order, pivots=pivots, cells=cells)
     (folder / "space_id").write_text(_keep_space(workspace, space, sorted({extractor for extractor, _ in distinct})))
     return sum(sizes), len(pivots)
 

@@ -21,7 +21,9 @@ def _neighbours(folder: Path, points: int) -> tuple[Tensor, Tensor]:
     rows: dict[str, Tensor] = {}
     for shard in map(load_file, sorted(folder.iterdir())):
         for name in ("indices", "distances"):
-            rows.setdefault(name, shard[name].new_empty(points, shard[name].shape[1]))[shard["queries"]] = shard[name]
+            if name not in rows:
+                rows[name] = shard[name].new_empty(points, shard[name].shape[1])
+            rows[name][shard["queries"]] = shard[name]
     return rows["indices"], rows["distances"]
 
 
