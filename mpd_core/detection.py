@@ -1,5 +1,6 @@
 """Box proposals from an open-vocabulary detector."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,10 +72,22 @@ class OwlDetector:
         grid = self.model.image_embedder(pixels, interpolate_pos_encoding=True)[0]
         tokens = grid.flatten(1, 2)
         logits, terms = self.model.class_predictor(tokens, self.queries[None])[0].max(dim=-1)
-        boxes = box_convert(self.model.box_predictor(tokens, grid, interpolate_pos_encoding=True), "cxcywh", "xyxy")
+        boxes = self._corners(self.model.box_predictor(tokens, grid, interpolate_pos_encoding=True), grid.shape[1])
         return [
             Proposals(photo_boxes, scores, [self.vocabulary[term] for term in photo_terms])
             for photo_boxes, scores, photo_terms in zip(
                 boxes.cpu(), logits.sigmoid().cpu(), terms.tolist(), strict=True
             )
         ]
+
+    def _corners(self, boxes: Tensor, cells: int) -> Tensor:
+        """OWL-ViT's boxes start from a cell's far corner and size, so a coarser grid than its own displaces them.
+
+        They come out low, to the right and too large. It makes up for half of the error in size by itself.
+        """
+        vision = self.model.config.vision_config
+        trained = vision.image_size / vision.patch_size
+        centres = boxes[..., :2] - (1 / cells - 1 / trained) / 2
+        sizes = (boxes[..., 2:].logit() + math.log(cells / trained) / 2).sigmoid()
+        corners: Tensor = box_convert(torch.cat([centres, sizes], dim=-1), "cxcywh", "xyxy")
+        return corners
