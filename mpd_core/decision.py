@@ -1,43 +1,47 @@
-"""From box scores to main boxes, and whether those are right."""
+"""From a gallery's box scores to its main boxes, and how sure that choice is."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torchvision.ops import box_area, box_iou
+from torchvision.ops import box_iou
 
-# A photo whose best box scores under this share of the gallery's best shows something else.
+from mpd_core.boxes import hull, shares_inside
+
+# A photo shows something else if its best box scores under this share of the gallery's best, or next to nothing.
 ABSENT_BELOW = 0.05
+LEAST_SCORE = 1e-4
 FURTHER_BOX_SCORE = 0.5
 FURTHER_BOX_OVERLAP = 0.4
-# The detector's score for an ordinary good box, and the least that a box is given: the whole photo has none.
-TYPICAL_CONFIDENCE = 0.15
-LEAST_CONFIDENCE = 0.05
+VOTER_IOU = 0.3
 
 
-def intersections(first: Tensor, second: Tensor) -> Tensor:
-    sides = torch.minimum(first[:, None, 2:], second[:, 2:]) - torch.maximum(first[:, None, :2], second[:, :2])
-    return sides.clamp(min=0).prod(-1)
+@dataclass(frozen=True)
+class Decision:
+    """For each photo, its boxes' scores, a mask of the main ones, and those as fitted to the product.
+
+    `confidence` is that of the least sure photo.
+    """
+
+    scores: list[Tensor]
+    is_main: list[Tensor]
+    main_boxes: list[Tensor]
+    confidence: float
 
 
-def hull(boxes: Tensor) -> Tensor:
-    return torch.cat([boxes[:, :2].amin(0), boxes[:, 2:].amax(0)])
+def decide(boxes: Sequence[Tensor], scores: Sequence[Tensor]) -> Decision:
+    """Each photo's best box is main, with any other part of a pair or set."""
+    floor = max(LEAST_SCORE, ABSENT_BELOW * max(float(each.max()) for each in scores))
+    is_main = [_choose(*photo, floor) for photo in zip(boxes, scores, strict=True)]
+    found = any(each.any() for each in is_main)
+    confidence = min(_confidence(*photo, floor) for photo in zip(boxes, scores, is_main, strict=True)) if found else 0.0
+    return Decision(list(scores), is_main, list(map(_vote, boxes, scores, is_main)), confidence)
 
 
-def weigh(scores: Tensor, confidence: Tensor) -> Tensor:
-    """PDFS's odds times the detector's confidence: one knows which thing is sold, the other which box fits it."""
-    return (scores.logit(1e-6) + (confidence.clamp(min=LEAST_CONFIDENCE) / TYPICAL_CONFIDENCE).log()).sigmoid()
-
-
-def choose_main(boxes: Sequence[Tensor], scores: Sequence[Tensor]) -> list[Tensor]:
-    """For each photo of a gallery, a mask of its main boxes: the best, and any other part of a pair or set."""
-    floor = ABSENT_BELOW * max(float(each.max()) for each in scores)
-    return [_choose_in_photo(*photo, floor) for photo in zip(boxes, scores, strict=True)]
-
-
-def _choose_in_photo(boxes: Tensor, scores: Tensor, floor: float) -> Tensor:
-    areas = box_area(boxes)
-    overlapping = intersections(boxes, boxes) > FURTHER_BOX_OVERLAP * torch.minimum(areas[:, None], areas)
+def _choose(boxes: Tensor, scores: Tensor, floor: float) -> Tensor:
+    inside = shares_inside(boxes, boxes)
+    overlapping = torch.maximum(inside, inside.T) > FURTHER_BOX_OVERLAP
     chosen = torch.zeros(len(boxes), dtype=torch.bool)
     for index in scores.argsort(descending=True, stable=True).tolist():
         if scores[index] < (FURTHER_BOX_SCORE if chosen.any() else floor):
@@ -46,9 +50,20 @@ def _choose_in_photo(boxes: Tensor, scores: Tensor, floor: float) -> Tensor:
     return chosen
 
 
-def photo_is_right(main_boxes: Tensor, truth: Tensor | None) -> bool:
-    """The main boxes together have an IoU of a half with the true box, and each lies mostly inside it."""
-    if truth is None or not len(main_boxes):
-        return truth is None and not len(main_boxes)
-    inside = intersections(main_boxes, truth[None])[:, 0] >= 0.6 * box_area(main_boxes)
-    return bool(inside.all() and box_iou(hull(main_boxes)[None], truth[None]) >= 0.5)
+def _vote(boxes: Tensor, scores: Tensor, is_main: Tensor) -> Tensor:
+    """Each main box becomes the mean, by score, of the boxes around the same thing: their errors partly cancel."""
+    main = boxes[is_main]
+    holds = (shares_inside(main, boxes) > 0.5).float()
+    holds_another_part = holds.sum(0) - holds > 0
+    votes = (box_iou(main, boxes) > VOTER_IOU) & ~holds_another_part | (main[:, None] == boxes).all(2)
+    weights: Tensor = scores.square() * votes
+    return weights @ boxes / weights.sum(1, keepdim=True)
+
+
+def _confidence(boxes: Tensor, scores: Tensor, is_main: Tensor, floor: float) -> float:
+    """The best score, less its share of the best that a box around something else has."""
+    best = float(scores.max())
+    if not is_main.any():
+        return 1 - best / floor
+    same = box_iou(boxes, torch.cat([boxes[is_main], hull(boxes[is_main])[None]])).amax(1) >= 0.5
+    return best * best / (best + float((scores * ~same).max()))

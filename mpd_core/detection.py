@@ -11,8 +11,10 @@ from torch import Tensor
 from torchvision.ops import box_area, box_convert, nms
 from torchvision.transforms.functional import normalize
 
-WHOLE_PHOTO = "whole photo"
+from mpd_core.vocabulary import WHOLE_PHOTO
+
 SAME_BOX_IOU = 0.7
+LEAST_AREA = 1e-5
 BOXES_PER_LABEL = 3
 # A large garment scores lower than a shoe or a belt, so size counts in choosing which boxes stay.
 SIZE_EXPONENT = 0.25
@@ -23,18 +25,22 @@ _CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
 
 @dataclass(frozen=True)
 class Proposals:
-    """One photo's boxes, as (x0, y0, x1, y1) fractions of it, best first."""
+    """One photo's boxes, as (x0, y0, x1, y1) fractions of it."""
 
     boxes: Tensor
     scores: Tensor
     labels: list[str]
+
+    def __add__(self, other: "Proposals") -> "Proposals":
+        boxes, scores = torch.cat([self.boxes, other.boxes]), torch.cat([self.scores, other.scores])
+        return Proposals(boxes, scores, self.labels + other.labels)
 
 
 def keep_proposals(raw: Proposals, min_score: float, max_boxes: int) -> Proposals:
     """Thin out a detector's boxes, and add the whole photo: close-ups and unknown objects need it."""
     boxes = raw.boxes.clamp(0, 1)
     areas = box_area(boxes)
-    usable = ((raw.scores >= min_score) & (areas > 0)).nonzero()[:, 0]
+    usable = ((raw.scores >= min_score) & (areas > LEAST_AREA)).nonzero()[:, 0]
     distinct = usable[nms(boxes[usable], raw.scores[usable], SAME_BOX_IOU)]
     priority = raw.scores[distinct] * areas[distinct] ** SIZE_EXPONENT
 

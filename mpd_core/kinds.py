@@ -26,6 +26,7 @@ FAMILY_OF_KIND = {
 }
 KINDS = tuple(FAMILY_OF_KIND)
 FAMILIES = tuple(dict.fromkeys(FAMILY_OF_KIND.values()))
+CLOTHES = frozenset({"upper body", "lower body", "whole body"})
 PAIRED_KINDS = frozenset({"shoes", "earrings", "gloves", "hosiery"})
 
 _MEMBERSHIP = torch.tensor([[float(FAMILY_OF_KIND[kind] == family) for family in FAMILIES] for kind in KINDS])
@@ -34,3 +35,8 @@ _MEMBERSHIP = torch.tensor([[float(FAMILY_OF_KIND[kind] == family) for family in
 def with_families(kinds: torch.Tensor) -> torch.Tensor:
     """Probabilities of the kinds, followed by those of their families, along the last dimension."""
     return torch.cat([kinds, (kinds @ _MEMBERSHIP.to(kinds)).clamp(max=1)], dim=-1)
+
+
+def best_of_families(kinds: torch.Tensor) -> torch.Tensor:
+    """The largest value among each family's kinds, along the last dimension."""
+    return (kinds[..., None] * _MEMBERSHIP.to(kinds)).amax(-2)

@@ -1,83 +1,112 @@
-"""The trained part of main-product detection: from tokens, boxes and a title embedding to a score for each box."""
+"""From the backbones' outputs for a gallery to a score for each of its boxes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from mpd_core.evidence import (
-    CHANNELS,
-    FIT_MEASURES,
-    GENERAL_MAPS,
-    GEOMETRY_WIDTH,
-    TOKEN_WIDTH,
-    GarmentMap,
-    box_evidence,
-    split_evidence,
-)
+from mpd_core.design import Network
+from mpd_core.evidence import CHANNELS, FIT_MEASURES, GENERAL_MAPS, PLAIN_WIDTH, WHOLE_BOX_MEASURES, Evidence
+from mpd_core.garments import TOKEN_WIDTH
 from mpd_core.kinds import KINDS
-from mpd_core.pdfs import PDFS
+from mpd_core.networks import PADDING, ContrastiveNetwork, GraphNetwork, make_network
 from mpd_core.titles import TitleReader
 
 
-class GalleryScorer(nn.Module):
-    """Turns each box's evidence into a node, and runs PDFS over each gallery's nodes."""
+@dataclass(frozen=True)
+class Reading:
+    """A row for each box of each photo, and a row for each token of the title, which may have none."""
 
-    def __init__(self, appearance_width: int = 32) -> None:
+    photos: list[Tensor]
+    title: Tensor
+
+    def untitled(self) -> "Reading":
+        return Reading(self.photos, self.title[:0])
+
+
+class GalleryModel(nn.Module):
+    network: GraphNetwork | ContrastiveNetwork
+
+    def embed_titles(self, titles: Sequence[Tensor]) -> Tensor:
+        """Zeros for a missing title."""
+        raise NotImplementedError
+
+    def embed_boxes(self, rows: Tensor, titles: Tensor) -> Tensor:
+        return rows
+
+    def prior(self, rows: Tensor) -> Tensor | float:
+        """Log odds that are added to the network's when scoring."""
+        return 0
+
+    def forward(self, galleries: Sequence[Reading]) -> Tensor:
+        """A logit for each box, gallery by gallery and photo by photo."""
+        titles = self.embed_titles([gallery.title for gallery in galleries])
+        rows = torch.cat([photo for gallery in galleries for photo in gallery.photos]).to(titles)
+        numbers = [torch.repeat_interleave(torch.tensor(list(map(len, each.photos)))) for each in galleries]
+        photos = pad_sequence(numbers, batch_first=True, padding_value=PADDING).to(titles.device)
+        titles = titles.repeat_interleave((photos != PADDING).sum(1), dim=0)
+        logits: Tensor = self.network(self.embed_boxes(rows, titles), titles, photos)
+        return logits
+
+    @torch.no_grad()
+    def score(self, gallery: Reading) -> list[Tensor]:
+        """For each photo, the probability that each box holds the product that is being sold."""
+        logits = self([gallery])
+        scores = (logits + self.prior(torch.cat(gallery.photos).to(logits))).sigmoid()
+        return list(scores.cpu().split([len(photo) for photo in gallery.photos]))
+
+
+class DefaultModel(GalleryModel):
+    """Reads rows of `Evidence`, and titles as the kinds of product that they name."""
+
+    def __init__(self, network: Network = "pdfs", appearance_width: int = 32) -> None:
         super().__init__()
+        self.title_reader = TitleReader()
         self.appearance = nn.Sequential(
             nn.LayerNorm(TOKEN_WIDTH, elementwise_affine=False),
             nn.Dropout(0.3),
             nn.Linear(TOKEN_WIDTH, appearance_width),
             nn.Tanh(),
         )
-        self.graph = PDFS(
-            appearance_width + (3 + GENERAL_MAPS) * FIT_MEASURES + 3 * CHANNELS + GEOMETRY_WIDTH, CHANNELS
-        )
+        fits = (3 + GENERAL_MAPS) * FIT_MEASURES + WHOLE_BOX_MEASURES * CHANNELS
+        self.network = make_network(network, appearance_width + fits + PLAIN_WIDTH, CHANNELS, 128, as_published=False)
 
-    def forward(self, galleries: Sequence[Tensor], titles: Tensor) -> list[Tensor]:
-        """A logit for each row of each gallery's evidence."""
-        sizes = [len(gallery) for gallery in galleries]
-        counts = torch.tensor(sizes, device=titles.device)
-        nodes = self._nodes(torch.cat(list(galleries)), titles.repeat_interleave(counts, dim=0))
-        real = torch.arange(max(sizes), device=titles.device) < counts[:, None]
-        logits = self.graph(pad_sequence(list(nodes.split(sizes)), batch_first=True), titles, real)
-        return list(logits[real].split(sizes))
+    def embed_titles(self, titles: Sequence[Tensor]) -> Tensor:
+        return self.title_reader.kinds(titles)
 
-    def _nodes(self, evidence: Tensor, titles: Tensor) -> Tensor:
-        appearance, fit, geometry = split_evidence(evidence)
-        fit, general = fit[..., :CHANNELS], fit[..., CHANNELS:].flatten(1)
-        kinds, families = slice(len(KINDS)), slice(len(KINDS), None)
-        by_title = fit * titles[:, None]
+    def embed_boxes(self, rows: Tensor, titles: Tensor) -> Tensor:
+        evidence = Evidence.of_rows(rows)
+        fit, general = evidence.fit[..., :CHANNELS], evidence.fit[..., CHANNELS:]
+        # The contrastive baseline's box branch may not see the title.
+        titles = titles * isinstance(self.network, GraphNetwork)
+        is_kind = torch.arange(CHANNELS, device=rows.device) < len(KINDS)
         # With no title to say which map matters, the family that the box itself fits best does.
-        by_own_family = fit[..., families] * (20 * fit[:, :1, families]).softmax(-1)
-        fits = [each.sum(-1) for each in (by_title[..., kinds], by_title[..., families], by_own_family)]
-        return torch.cat([self.appearance(appearance), *fits, general, fit[:, :3].flatten(1), geometry], dim=-1)
+        own_family = (20 * fit[:, 0]).masked_fill(is_kind, -torch.inf).softmax(-1)
+        chosen = fit @ torch.stack([titles * is_kind, titles * ~is_kind, own_family], dim=-1)
+        fits = [each.flatten(1) for each in (chosen, general, fit[:, :WHOLE_BOX_MEASURES])]
+        return torch.cat([self.appearance(evidence.appearance), *fits, evidence.plain], dim=-1)
+
+    def prior(self, rows: Tensor) -> Tensor:
+        """Sinks every box of a size chart or a logo."""
+        return -40 * (Evidence.of_rows(rows).graphic[:, 0] - 0.5).relu()
 
 
-class MainProductModel(nn.Module):
-    def __init__(self) -> None:
+class PaperModel(GalleryModel):
+    """Reads ResNet-34's pooled features of each crop, and BERT's tokens."""
+
+    WIDTH = 512
+    BERT_WIDTH = 768
+
+    def __init__(self, network: Network = "pdfs") -> None:
         super().__init__()
-        self.garment_map = GarmentMap()
-        self.foreground_probe = nn.Linear(TOKEN_WIDTH, 1)
-        self.title_reader = TitleReader()
-        self.scorer = GalleryScorer()
+        self.title_layer = nn.Linear(2 * self.BERT_WIDTH, self.WIDTH)
+        self.network = make_network(network, self.WIDTH, self.WIDTH, self.WIDTH, as_published=True)
 
-    @torch.no_grad()
-    def foreground(self, tokens: Tensor) -> Tensor:
-        """The probability that each token shows a product, not a backdrop or a person."""
-        logits: Tensor = self.foreground_probe(tokens)
-        return logits[..., 0].sigmoid()
-
-    @torch.no_grad()
-    def evidence(self, tokens: Tensor, colours: Tensor, boxes: Sequence[Tensor]) -> list[Tensor]:
-        """Each photo's evidence, from a batch of token grids, each token's mean colour and each photo's boxes."""
-        maps = (tokens, colours.to(tokens), self.garment_map(tokens).sigmoid(), self.foreground(tokens))
-        return [box_evidence(*photo) for photo in zip(*maps, (each.to(tokens) for each in boxes), strict=True)]
-
-    @torch.no_grad()
-    def score_gallery(self, photos: Sequence[Tensor], title: Tensor) -> list[Tensor]:
-        """For each photo's evidence, the probability that each box holds the product that is being sold."""
-        (logits,) = self.scorer([torch.cat(list(photos))], self.title_reader.kinds([title]))
-        return list(logits.sigmoid().cpu().split([len(photo) for photo in photos]))
+    def embed_titles(self, titles: Sequence[Tensor]) -> Tensor:
+        zeros = self.title_layer.weight.new_zeros(self.WIDTH)
+        tokens = [title.to(zeros) for title in titles]
+        return torch.stack(
+            [self.title_layer(torch.cat([each.mean(0), each.amax(0)])) if len(each) else zeros for each in tokens]
+        )

@@ -24,7 +24,7 @@ class TitleReader(nn.Module):
     def forward(self, titles: Sequence[Tensor]) -> Tensor:
         """Logits for each title's (tokens, TITLE_WIDTH) embedding. The last is that of `NO_KIND`."""
         sizes = [len(title) for title in titles]
-        tokens = self.token(torch.cat(list(titles)).float())
+        tokens = self.token(torch.cat(list(titles)).to(self.vote.weight))
         weights = pad_sequence(list(self.weight(tokens).split(sizes)), batch_first=True, padding_value=-1e4)
         votes = pad_sequence(list(self.vote(tokens).split(sizes)), batch_first=True)
         return (weights.softmax(1) * votes).sum(1)

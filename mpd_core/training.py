@@ -1,123 +1,65 @@
-"""Fitting the model's parts, one after another, on frozen backbones' outputs."""
+"""Fitting a gallery model to labelled galleries."""
 
-import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from statistics import mean
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
-from torchvision.ops import box_area, box_iou
 
-from mpd_core.decision import choose_main, intersections, photo_is_right
-from mpd_core.model import MainProductModel
-from mpd_core.titles import TitleReader
+from mpd_core.decision import decide
+from mpd_core.design import Recipe
+from mpd_core.fitting import epochs_of
+from mpd_core.metrics import LabelledGallery, LabelledPhoto, mark
+from mpd_core.model import GalleryModel
+from mpd_core.networks import GraphNetwork
 
-
-@dataclass(frozen=True)
-class LabelledPhoto:
-    evidence: Tensor
-    boxes: Tensor
-    truth: Tensor | None
-    targets: Tensor
+# One box around a whole pair or set is right too, but a box for each part is better.
+HULL_MERIT = 0.75
 
 
-@dataclass(frozen=True)
-class LabelledGallery:
-    photos: list[LabelledPhoto]
-    title: Tensor
-
-
-def box_targets(boxes: Tensor, truth: Tensor | None, paired: bool) -> Tensor:
-    """How much each box deserves to be main: more the tighter it is. Either shoe of a pair counts."""
-    if truth is None:
-        return torch.zeros(len(boxes))
-    iou = box_iou(boxes, truth[None])[:, 0]
-    targets: Tensor = ((iou - 0.35) / 0.45).clamp(0, 1)
-    if paired:
-        inside = intersections(boxes, truth[None])[:, 0] >= 0.7 * box_area(boxes)
-        spans = ((boxes[:, 2:] - boxes[:, :2]) / (truth[2:] - truth[:2])).amax(1) >= 0.55
-        targets = torch.where(inside & spans & (iou >= 0.12), targets.clamp(min=0.75), targets)
-    return targets
-
-
-def _fit(
-    module: nn.Module,
-    loss_of: Callable[[Tensor], Tensor],
-    examples: int,
-    batch: int,
-    epochs: int,
-    validate: Callable[[], float] | None = None,
-) -> None:
-    """AdamW over shuffled batches of example indices. With `validate`, the best epoch's weights are kept."""
-    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=epochs * -(-examples // batch))
-    best, snapshot = -1.0, module.state_dict()
-    for _ in range(epochs):
-        module.train()
-        for indices in torch.randperm(examples).split(batch):
-            optimiser.zero_grad()
-            torch.autograd.backward(loss_of(indices))
-            optimiser.step()
-            schedule.step()
-        module.eval()
-        if validate and (score := validate()) >= best:
-            best, snapshot = score, copy.deepcopy(module.state_dict())
-    module.load_state_dict(snapshot)
-
-
-def fit_token_head(head: nn.Module, tokens: Sequence[Tensor], targets: Tensor, epochs: int) -> None:
-    """`targets` is (photos, rows, columns, outputs), with NaN where the labels do not say."""
-
-    def loss_of(indices: Tensor) -> Tensor:
-        logits = head(torch.stack([tokens[index] for index in indices.tolist()]).float())
-        wanted = targets[indices].float()
-        return binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), weight=(~wanted.isnan()).float())
-
-    _fit(head, loss_of, len(tokens), 16, epochs)
-
-
-def fit_title_reader(reader: TitleReader, titles: Sequence[Tensor], kinds: Tensor, epochs: int = 8) -> None:
-    def loss_of(indices: Tensor) -> Tensor:
-        return cross_entropy(
-            reader([titles[index] for index in indices.tolist()]), kinds[indices], label_smoothing=0.02
-        )
-
-    _fit(reader, loss_of, len(titles), 64, epochs)
+def box_targets(photo: LabelledPhoto) -> Tensor:
+    """How much each box deserves to be main: more the tighter it is."""
+    of_part, of_hull = (((iou - 0.35) / 0.45).clamp(0, 1) for iou in photo.overlaps())
+    return torch.maximum(of_part, HULL_MERIT * of_hull)
 
 
 def _ranking_loss(logits: Tensor, targets: list[Tensor]) -> Tensor:
-    """Only a photo's best box is chosen, so its boxes should also be in the right order."""
+    """A photo's best box is always chosen, so its boxes should also be in the right order."""
     by_photo = pad_sequence(list(logits.split([len(each) for each in targets])), batch_first=True, padding_value=-1e4)
-    wanted = pad_sequence(targets, batch_first=True) ** 2
+    wanted = pad_sequence(targets, batch_first=True).to(logits) ** 2
     return cross_entropy(by_photo, wanted / wanted.sum(1, keepdim=True).clamp(min=0.25))
 
 
-def fit_scorer(
-    model: MainProductModel, train: Sequence[LabelledGallery], validation: Sequence[LabelledGallery], epochs: int = 3
-) -> None:
-    def loss_of(indices: Tensor) -> Tensor:
-        galleries = [train[index] for index in indices.tolist()]
-        with torch.no_grad():
-            # Dropout stays on in the title reader: it has seen these titles, and will be less sure of real ones.
-            titles = model.title_reader.train().kinds([gallery.title for gallery in galleries])
-        evidence = [torch.cat([photo.evidence for photo in gallery.photos]).float() for gallery in galleries]
-        targets = [photo.targets for gallery in galleries for photo in gallery.photos]
-        logits = torch.cat(model.scorer(evidence, titles))
-        return binary_cross_entropy_with_logits(logits, torch.cat(targets)) + 0.1 * _ranking_loss(logits, targets)
+def train_epochs(
+    model: GalleryModel,
+    train: Sequence[LabelledGallery],
+    validation: Sequence[LabelledGallery],
+    recipe: Recipe,
+    backbones: Sequence[nn.Module] = (),
+    text_part: nn.Module | None = None,
+) -> Iterator[int]:
+    """Yields after each epoch, and leaves the model and any `backbones` as they were after the best one."""
+    targets_of = [[box_targets(photo) for photo in each.photos if photo.truth is not None] for each in train]
 
-    _fit(model.scorer, loss_of, len(train), 32, epochs, lambda: product_accuracy(model, validation))
+    def loss_of(indices: list[int]) -> Tensor:
+        readings = [train[index].read() for index in indices]
+        logits = model([each.untitled() if torch.rand(()) < recipe.untitled_share else each for each in readings])
+        photos = [photo for index in indices for photo in train[index].photos]
+        logits = logits[torch.cat([torch.full([len(photo.boxes)], photo.truth is not None) for photo in photos])]
+        targets = [photo for index in indices for photo in targets_of[index]]
+        loss = model.network.loss(logits, torch.cat(targets).to(logits))
+        if recipe.ranking_weight and isinstance(model.network, GraphNetwork):
+            return loss + recipe.ranking_weight * _ranking_loss(logits, targets)
+        return loss
+
+    trained = nn.ModuleList([model, *backbones])
+    return epochs_of(trained, loss_of, len(train), recipe, text_part, lambda: product_accuracy(model, validation))
 
 
-def product_accuracy(model: MainProductModel, galleries: Sequence[LabelledGallery]) -> float:
+@torch.no_grad()
+def product_accuracy(model: GalleryModel, galleries: Sequence[LabelledGallery]) -> float:
     """The share of galleries in which every photo is right."""
-    model.eval()
-
-    def is_right(gallery: LabelledGallery) -> bool:
-        scores = model.score_gallery([photo.evidence.float() for photo in gallery.photos], gallery.title)
-        chosen = choose_main([photo.boxes for photo in gallery.photos], scores)
-        return all(photo_is_right(p.boxes[main], p.truth) for p, main in zip(gallery.photos, chosen, strict=True))
-
-    return mean(float(is_right(gallery)) for gallery in galleries)
+    decisions = (decide([photo.boxes for photo in each.photos], model.score(each.read())) for each in galleries)
+    return mean(float(mark(each.photos, decision).right) for each, decision in zip(galleries, decisions, strict=True))

@@ -1,5 +1,8 @@
 """What the open-vocabulary detector looks for. Settings can add to it."""
 
+# The label of the box that every detected photo has.
+WHOLE_PHOTO = "whole photo"
+
 _GROUPS = {
     "clothes": "t-shirt, shirt, blouse, top, tank top, sweater, hoodie, cardigan, jacket, blazer, coat, vest, "
     "dress, jumpsuit, suit, pants, jeans, leggings, shorts, skirt, pajamas",

@@ -3,8 +3,22 @@
 from pipelines.errors import PinstripeError
 from pipelines.export import export, read_table
 from pipelines.feeds.inspection import inspect
+from pipelines.learning.evaluate import evaluate
+from pipelines.learning.models import models
+from pipelines.learning.train import train
 from pipelines.runner import run
 from pipelines.settings import Settings
 from pipelines.status import status
 
-__all__ = ["PinstripeError", "Settings", "export", "inspect", "read_table", "run", "status"]
+__all__ = [
+    "PinstripeError",
+    "Settings",
+    "evaluate",
+    "export",
+    "inspect",
+    "models",
+    "read_table",
+    "run",
+    "status",
+    "train",
+]

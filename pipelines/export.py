@@ -11,12 +11,11 @@ import pyarrow.parquet as pq
 
 from pipelines.errors import PinstripeError
 from pipelines.stages.chain import CHAIN
-from pipelines.tables import TABLES
+from pipelines.tables import FORMULA_STARTS, TABLES
 from pipelines.workspace.files import atomic
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope, merchant_states, read_tables
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_AT_ONCE = 10_000
 
 
@@ -65,4 +64,4 @@ def _csv_cell(value: Any) -> Any:
     """Lists become JSON, and an apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

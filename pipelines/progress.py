@@ -2,9 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+
+@dataclass(frozen=True)
+class Tick:
+    """A worker has done `steps` more of the `total` of one phase of its task."""
+
+    phase: str
+    steps: int
+    total: int
 
 
 class Display:

@@ -15,6 +15,7 @@ from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.chain import CHAIN, INGEST
 from pipelines.workspace.files import content_digest, fingerprint
 from pipelines.workspace.layout import CATALOG, Workspace, merchant_scope
+from pipelines.workspace.models import ModelStore
 from pipelines.workspace.runs import RunReport, StageReport, run_lock, save_run
 from pipelines.workspace.state import Artifact, Scope, ScopeState, StageRecord, merchant_states
 
@@ -52,7 +53,8 @@ def run(
         try:
             save_run(opened, report)
             with Cluster(address, settings.ray.max_workers, verbose) as cluster:
-                for done in _run_chain(Job(opened, settings, merchant, paths, cluster, Display(progress)), stages):
+                job = Job(opened, settings, ModelStore(opened).current(), merchant, paths, cluster, Display(progress))
+                for done in _run_chain(job, stages):
                     report.stages.append(done)
                     save_run(opened, report)
             report.status = "done"
@@ -108,9 +110,9 @@ def _run_stages(job: Job, scope: Scope, stages: Sequence[Stage], available: Avai
     state.merchant = None if scope.name == CATALOG else job.merchant
     for stage in stages:
         clock = time.perf_counter()
-        versions = stage.versions(job.settings)
+        versions = stage.versions(job)
         digests = {name: [artifact.digest for artifact in available[name]] for name in stage.reads}
-        key = fingerprint(versions, digests)
+        key = fingerprint(versions, digests, *(content_digest(Path(file)) for file in stage.files(job)))
         reused = not stage.outside and _stands(state, stage, key, root)
         if not reused:
             inputs = {name: [root / artifact.path for artifact in available[name]] for name in stage.reads}

@@ -39,12 +39,15 @@ class FetchSettings(Section):
     timeout: float = Field(default=30, gt=0)
     retries: int = Field(default=2, ge=0)
     refresh_days: float = Field(default=7, ge=0)
+    video_frames: int = Field(default=3, ge=1, le=60)
 
 
 class DetectSettings(Section):
     model: Word = "google/owlvit-base-patch32"
+    boxes: Word | None = None
+    garment_boxes: bool = True
     extra_vocabulary: list[Word] = []
-    size: int = Field(default=640, ge=224, le=1024, multiple_of=32)
+    size: int = Field(default=512, ge=224, le=1024, multiple_of=32)
     min_score: float = Field(default=0.02, ge=0, le=1)
     max_boxes: int = Field(default=24, ge=2)
 
@@ -124,7 +127,12 @@ def _relative_to(folder: Path, settings: Settings) -> Settings:
     folders = [str(folder / Path(path).expanduser()) for path in settings.fetch.photo_folders]
     model = folder / Path(settings.detect.model).expanduser()
     fetch = settings.fetch.model_copy(update={"photo_folders": folders})
-    detect = settings.detect.model_copy(update={"model": str(model.absolute())} if model.is_dir() else {})
+    paths = {"model": model} if model.is_dir() else {}
+    if settings.detect.boxes:
+        paths["boxes"] = folder / Path(settings.detect.boxes).expanduser()
+        if not paths["boxes"].is_file():
+            raise PinstripeError(f"detect.boxes: {paths['boxes']} is not a file")
+    detect = settings.detect.model_copy(update={key: str(path.absolute()) for key, path in paths.items()})
     return settings.model_copy(update={"fetch": fetch, "detect": detect})
 
 

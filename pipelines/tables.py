@@ -8,6 +8,8 @@ _PRODUCTS = pa.list_(pa.struct(_PRODUCT))
 _PHOTO = {**_PRODUCT, "position": pa.int32(), "photo_hash": pa.string()}
 
 CORNERS = ("x0", "y0", "x1", "y1")
+# A spreadsheet runs text that starts so.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BOX = dict.fromkeys(CORNERS, pa.float64())
 
 MERCHANT_TABLES = {
@@ -38,6 +40,9 @@ MERCHANT_TABLES = {
             "main_score": pa.float64(),
             "is_main": pa.bool_(),
         }
+    ),
+    "main_products": pa.schema(
+        {**_PRODUCT, "confidence": pa.float64(), "photos": pa.int32(), "photos_with_product": pa.int32()}
     ),
 }
 

@@ -4,7 +4,7 @@ from statistics import mean
 import torch
 from support import rows
 
-from mpd_core.decision import photo_is_right
+from mpd_core.metrics import photo_is_right
 from pipelines.tables import CORNERS
 
 
@@ -15,7 +15,7 @@ def product_accuracy(workspace, truth):
             main[box["product_id"], box["position"]].append([box[corner] for corner in CORNERS])
     return mean(
         all(
-            photo_is_right(torch.tensor(main[product, position]), box and torch.tensor(box))
+            photo_is_right(torch.tensor(main[product, position]), torch.tensor([box] if box else []))
             for position, box in enumerate(gallery)
         )
         for product, gallery in truth.items()

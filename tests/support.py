@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 from PIL import Image
 
 import pinstripe
@@ -35,6 +36,17 @@ def read_feed(path):
 def photo_bytes(image="red", format="JPEG", **options):
     buffer = io.BytesIO()
     (Image.new("RGB", (40, 60), image) if isinstance(image, str) else image).save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def video_bytes(frames, container="mp4", codec="h264", rotation=0):
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", container) as video:
+        stream = video.add_stream(codec, 25, width=frames[0].width, height=frames[0].height)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for frame in [*map(av.VideoFrame.from_image, frames), None]:
+            video.mux(stream.encode(frame))
     return buffer.getvalue()
 
 

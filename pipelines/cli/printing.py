@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -9,7 +11,10 @@ from rich.table import Table
 
 if TYPE_CHECKING:
     from pipelines.feeds.inspection import Inspection
+    from pipelines.learning.evaluate import Evaluation
+    from pipelines.learning.train import TrainingReport
     from pipelines.status import Status
+    from pipelines.workspace.models import Models
     from pipelines.workspace.runs import RunReport
 
 PROBLEMS_SHOWN = 20
@@ -105,3 +110,56 @@ def print_inspection(found: "Inspection") -> None:
         _line(f"  line {problem.line}: {problem.status}: {problem.error}")
     if len(found.problems) > PROBLEMS_SHOWN:
         _line("  --json lists them all")
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def print_training(report: "TrainingReport") -> None:
+    new = report.weights
+    _line(f"Products: {_counts(report.products)}")
+    if report.drops:
+        _line(f"Dropped: {_counts(report.drops)}")
+    _table(
+        ("weights", "product accuracy, held out"),
+        [(str(new.rival), _share(new.rival_accuracy)), (f"{new.name} (new)", _share(new.accuracy))],
+    )
+    if report.in_use:
+        _line(f"The next run uses the new weights. To go back: pinstripe models --use {new.rival}")
+    else:
+        _line(f"The weights in use stay. To use the new ones anyway: pinstripe models --use {new.name}")
+
+
+def print_evaluation(found: "Evaluation") -> None:
+    for labels, scores in groupby(found.scores, lambda score: score.labels):
+        _line(labels)
+        _table(
+            ("weights", "titles", "photos", "products", "accuracy", "P@1", "R@1", "mAP"),
+            (
+                (
+                    Path(each.weights).name.removesuffix(".safetensors"),
+                    "with" if each.titles else "without",
+                    each.photos,
+                    f"{each.products:,}",
+                    *map(
+                        _share,
+                        (each.product_accuracy, each.precision_at_1, each.recall_at_1, each.mean_average_precision),
+                    ),
+                )
+                for each in scores
+            ),
+        )
+    if found.drops:
+        _line(f"Left out: {_counts(found.drops)}")
+
+
+def print_models(found: "Models") -> None:
+    rows = [
+        (each.name, each.design, f"{each.added:%Y-%m-%d %H:%M}", _share(each.accuracy), _share(each.rival_accuracy))
+        for each in found.kept
+    ]
+    _table(
+        ("in use", "name", "model", "added (UTC)", "accuracy", "before"),
+        (("*" if row[0] == found.current else "", *row) for row in [("shipped", "pdfs", "", "", ""), *rows]),
+    )

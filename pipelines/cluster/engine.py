@@ -8,12 +8,14 @@ from typing import Any
 
 import ray
 
-from pipelines.cluster.worker import Call, ModelActor, run_call
+from pipelines.cluster.worker import Call, ModelActor, follow_call, run_call
 from pipelines.errors import PinstripeError
+from pipelines.progress import Display, Tick
 from pipelines.workspace.cache import Cache
 
 WORKER_BYTES = 2_500_000_000
 RESTARTS = 3
+LONE_TASK_CPUS = 8
 
 Advance = Callable[[int], None]
 
@@ -54,7 +56,8 @@ class Engine:
     """Needs a connected Ray."""
 
     def __init__(self, max_workers: int | None) -> None:
-        self.plan = plan_workers([node["Resources"] for node in ray.nodes() if node["Alive"]], max_workers)
+        self._nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.plan = plan_workers(self._nodes, max_workers)
         self._resources: dict[str, Any] = {"num_cpus": self.plan.cpus, "num_gpus": self.plan.gpus}
         self._actors: list[Any] = []
 
@@ -94,6 +97,21 @@ class Engine:
                 ray.get(finished)
                 advance(1)
             return list(ray.get(started))
+
+    def follow(self, call: Call, display: Display) -> Any:
+        """The result of one long task, which yields ticks as it goes. It has no neighbours, so it takes more CPUs."""
+        cpus = self.plan.cpus if self.plan.gpus else plan_workers(self._nodes, max_workers=1).cpus
+        cpus = min(cpus, LONE_TASK_CPUS)
+        task: Any = ray.remote(num_cpus=cpus, num_gpus=self.plan.gpus, max_retries=0)(follow_call)
+        with _readable_errors():
+            sent = map(ray.get, task.remote(call, cpus))
+            latest = next(sent)
+            while isinstance(latest, Tick):
+                with display.bar(phase := latest.phase, latest.total) as advance:
+                    while isinstance(latest, Tick) and latest.phase == phase:
+                        advance(latest.steps)
+                        latest = next(sent)
+            return latest
 
     def release_actors(self) -> None:
         while self._actors:

@@ -1,6 +1,6 @@
 """What runs inside Ray's workers. Work is named by import path, so that the driver never imports torch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -23,6 +23,12 @@ def run_call(call: Call, threads: int) -> Any:
     # Ray also schedules on GPUs that are only declared, so torch has the last word.
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     return resolve_name(call.target)(device, *call.arguments)
+
+
+def follow_call(call: Call, threads: int) -> Iterator[Any]:
+    """What a generator yields, and then what it returns."""
+    result = yield from run_call(call, threads)
+    yield result
 
 
 class ModelActor:

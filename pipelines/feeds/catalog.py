@@ -11,6 +11,7 @@ class PhotoReference:
 
     source: str
     folder: Path
+    is_video: bool = False
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Catalog:
         self.products.setdefault(variant.product_id, Product(variant.product_id)).absorb(variant)
 
     def distinct_photos(self) -> int:
-        return len({photo for product in self.products.values() for photo in product.photos})
+        return len({photo for product in self.products.values() for photo in product.photos if not photo.is_video})
 
     def problem_counts(self) -> dict[str, int]:
         return dict(Counter(problem.status for problem in self.problems))

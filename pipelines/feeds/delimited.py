@@ -61,7 +61,7 @@ class DelimitedFile:
             for separator in SEPARATORS:
                 cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
                 if is_header(columns := [column_name(cell) for cell in cells]):
-                    self.separator, self._columns, self._header_line = separator, columns, number
+                    self.separator, self.columns, self._header_line = separator, columns, number
                     return
         raise PinstripeError(f"{path} has no header row with {wanted}")
 
@@ -70,7 +70,7 @@ class DelimitedFile:
             with self.path.open(encoding=self._encoding, newline="") as file:
                 yield from ((number, line.lstrip("\ufeff")) for number, line in enumerate(file, 1))
         except OSError as error:
-            raise PinstripeError(f"cannot read the feed {self.path}: {error.strerror}") from error
+            raise PinstripeError(f"cannot read {self.path}: {error.strerror}") from error
         except UnicodeError as error:
             raise PinstripeError(
                 f'{self.path} is not {self._encoding} text: for a CSV, set parse.encoding, as "cp1252" or "utf-16"'
@@ -91,15 +91,15 @@ class DelimitedFile:
                 lines.return_all_but_first()
                 yield Row(lines.taken[0][0], {}, f"its quotes are not valid CSV: {error}")
                 continue
-            if any(cells) and not all(column_name(a) == b for a, b in zip(cells, self._columns, strict=False)):
+            if any(cells) and not all(column_name(a) == b for a, b in zip(cells, self.columns, strict=False)):
                 yield self._row(lines.taken[0][0], cells)
 
     def _row(self, line: int, cells: list[str]) -> Row:
         # A lone cell is a footer or the stump of a row, and would otherwise become a product.
-        if len(cells) == 1 or any(cells[len(self._columns) :]):
-            return Row(line, {}, f"the header has {len(self._columns)} cells and this row has {len(cells)}")
+        if len(cells) == 1 or any(cells[len(self.columns) :]):
+            return Row(line, {}, f"the header has {len(self.columns)} cells and this row has {len(cells)}")
         named: dict[str, list[str]] = {}
-        for column, cell in zip(self._columns, cells, strict=False):
+        for column, cell in zip(self.columns, cells, strict=False):
             if cell:
                 named.setdefault(column, []).append(cell)
         return Row(line, named)

@@ -10,6 +10,7 @@ from pipelines.feeds.values import clean_text, parse_price, split_categories, sp
 from pipelines.settings import ParseSettings
 
 _TAG_COLUMNS = ("tags", "color", "material", "pattern")
+_VIDEO_COLUMNS = ("video_link", "video", "video[0].url")
 
 
 def read_feeds(paths: Sequence[Path], settings: ParseSettings) -> Catalog:
@@ -67,6 +68,7 @@ def _variant(row: Row, folder: Path) -> Product:
         return [cell for column in columns for cell in row.cells.get(column, [])]
 
     sources = values("image_link") + [each for cell in values("additional_image_link") for each in split_photos(cell)]
+    videos = [each for cell in values(*_VIDEO_COLUMNS) for each in split_photos(cell)]
     return Product(
         product_id=row.first("item_group_id", "id"),
         title=clean_text(row.first("title")),
@@ -77,5 +79,5 @@ def _variant(row: Row, folder: Path) -> Product:
         ],
         tags=[tag for cell in values(*_TAG_COLUMNS) for tag in split_list(clean_text(cell))],
         variant_ids=[row.first("id")],
-        photos={PhotoReference(source, folder): [row.first("id")] for source in sources},
+        photos={PhotoReference(each, folder, each not in sources): [row.first("id")] for each in sources + videos},
     )

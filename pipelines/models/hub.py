@@ -1,6 +1,7 @@
 """Where the models' files are. Imports no torch, so that a run with nothing to do stays quick."""
 
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -9,36 +10,64 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
+from mpd_core.design import Design
 from pipelines.errors import PinstripeError
-from pipelines.workspace.files import content_digest
+from pipelines.models.weights import Weights
+from pipelines.workspace.files import content_digest, fingerprint
 
 # The shipped weights were trained on these two models' outputs, so they are not settings.
 BACKBONE = "facebook/dinov2-small"
 TITLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-SHIPPED_WEIGHTS = Path(str(files("mpd_core") / "weights" / "default.safetensors"))
+SHIPPED_WEIGHTS = Weights(Path(str(files("mpd_core") / "weights" / "default.safetensors")))
 
-_NEEDED_FILES = ["*.json", "*.txt", "model.safetensors"]
+RESNET = "timm/resnet34.a1_in1k"
+BERTS = {"english": "google-bert/bert-base-uncased", "multilingual": "google-bert/bert-base-multilingual-cased"}
+
+# In order of preference: many models have both, and only one is downloaded.
+_WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
+
+
+def pretrained_of(design: Design) -> tuple[str, str]:
+    """The image model and the text model that a design stands on."""
+    return (BACKBONE, TITLE_ENCODER) if design.preset == "default" else (RESNET, BERTS[design.bert])
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return next((found for pattern in _WEIGHT_FILES if (found := sorted(folder.glob(pattern)))), [])
+
+
+def _snapshot(name: str, local_files_only: bool) -> Path | None:
+    for pattern in _WEIGHT_FILES:
+        wanted = ["*.json", "*.txt", pattern]
+        folder = Path(snapshot_download(name, allow_patterns=wanted, local_files_only=local_files_only))
+        if _weight_files(folder):
+            return folder
+    return None
+
+
+def _from_hub(name: str) -> Path | None:
+    with suppress(LocalEntryNotFoundError):
+        if folder := _snapshot(name, local_files_only=True):
+            return folder
+    print(f"Downloading {name}", file=sys.stderr)
+    with disable_progress_bars():
+        return _snapshot(name, local_files_only=False)
 
 
 @cache
 def model_folder(name: str) -> Path:
     """A local folder as it is, or a Hugging Face model, downloaded only if this machine lacks it."""
-    if Path(name).is_dir():
-        return Path(name)
     try:
-        try:
-            return Path(snapshot_download(name, allow_patterns=_NEEDED_FILES, local_files_only=True))
-        except LocalEntryNotFoundError:
-            print(f"Downloading {name}", file=sys.stderr)
-            with disable_progress_bars():
-                return Path(snapshot_download(name, allow_patterns=_NEEDED_FILES))
+        folder = Path(name) if Path(name).is_dir() else _from_hub(name)
     except (OSError, HFValidationError) as error:
         raise PinstripeError(f"cannot get the model {name}: {str(error).splitlines()[0]}") from error
+    if not folder or not _weight_files(folder):
+        raise PinstripeError(f"the model {name} has no model.safetensors or pytorch_model.bin")
+    return folder
 
 
 def model_version(name: str) -> str:
     """Changes when the model's weights do."""
-    weights = model_folder(name) / "model.safetensors"
-    if not weights.is_file():
-        raise PinstripeError(f"the model {name} has no model.safetensors")
-    return f"{name}@{content_digest(weights) if Path(name).is_dir() else weights.parent.name[:12]}"
+    folder = model_folder(name)
+    local = Path(name).is_dir()
+    return f"{name}@{fingerprint(list(map(content_digest, _weight_files(folder)))) if local else folder.name[:12]}"

@@ -22,12 +22,13 @@ SECONDS_PER_DAY = 86_400
 
 @dataclass(frozen=True)
 class Fetched:
-    """`is_new` is set for a photo that this run read or downloaded."""
+    """One photo, or a video's frames. `is_new` is set if this run read or downloaded it."""
 
-    photo_hash: str | None
+    photo_hashes: Sequence[str] = ()
     status: str = "ok"
     error: str | None = None
     is_new: bool = False
+    frames_asked: int | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class Fetcher:
         distinct = {origin.key: origin for origin in origins if isinstance(origin, _Origin)}
         known = self._known(list(distinct))
         results = {
-            key: Fetched(photo_hash) for key, (when, photo_hash) in known.items() if when >= distinct[key].stale_before
+            key: fetched
+            for key, (when, fetched) in known.items()
+            if when >= distinct[key].stale_before and fetched.frames_asked in (None, self._settings.video_frames)
         }
         wanted = [origin for key, origin in distinct.items() if key not in results]
         advance(len(references) - len(wanted))
@@ -65,7 +68,7 @@ class Fetcher:
                 for origin, result in zip(some, arriving, strict=False):
                     # A server that is down during a refresh does not take its photos out of the catalog.
                     kept = origin.key in known and result.status in ("unreachable", "http_error")
-                    results[origin.key] = Fetched(known[origin.key][1]) if kept else result
+                    results[origin.key] = known[origin.key][1] if kept else result
                     advance(1)
                 self._remember({origin.key: results[origin.key] for origin in some})
         finally:
@@ -81,25 +84,44 @@ class Fetcher:
             path = local.locate(source, folder, self._settings.photo_folders)
             return _Origin(fingerprint(str(path), local.signature(path)), partial(local.read, path))
         except PhotoError as error:
-            return Fetched(None, error.reason, error.detail)
+            return Fetched((), error.reason, error.detail)
 
     def _bring(self, origin: _Origin) -> Fetched:
         try:
-            content = origin.get()
+            photos, frames_asked = self._photos_in(origin.get())
+        except PhotoError as error:
+            return Fetched((), error.reason, error.detail)
+        hashes = list(dict.fromkeys(map(self._workspace.add_photo, photos)))
+        return Fetched(hashes, is_new=True, frames_asked=frames_asked)
+
+    def _photos_in(self, content: bytes) -> tuple[list[bytes], int | None]:
+        try:
             decode(content)
         except PhotoError as error:
-            return Fetched(None, error.reason, error.detail)
-        return Fetched(self._workspace.add_photo(content), is_new=True)
+            if error.reason != "not_a_photo":
+                raise
+            # FFmpeg is slow to import, and most feeds have no video.
+            from pipelines.photos.video import sample_frames
 
-    def _known(self, keys: Sequence[str]) -> dict[str, tuple[float, str]]:
-        """When each key was last fetched, and the photo that it gave, if the store still has that."""
-        rows = [row for shard in self._cache.shards(keys, ["fetched", "photo_hash"]) for row in shard.to_pylist()]
-        return {
-            row["key"]: (row["fetched"], row["photo_hash"])
-            for row in rows
-            if self._workspace.photo(row["photo_hash"]).exists()
-        }
+            return sample_frames(content, self._settings.video_frames), self._settings.video_frames
+        return [content], None
+
+    def _known(self, keys: Sequence[str]) -> dict[str, tuple[float, Fetched]]:
+        """When each key was last fetched, and what it gave, if the store still has that."""
+        known = {}
+        for shard in self._cache.shards(keys, ["fetched", "photo_hash", "later_frames", "frames_asked"]):
+            for row in shard.to_pylist():
+                hashes = [row["photo_hash"], *row.get("later_frames", [])]
+                if all(self._workspace.photo(each).exists() for each in hashes):
+                    known[row["key"]] = row["fetched"], Fetched(hashes, frames_asked=row.get("frames_asked"))
+        return known
 
     def _remember(self, results: dict[str, Fetched]) -> None:
-        if new := {key: result.photo_hash for key, result in results.items() if result.is_new}:
-            self._cache.add(list(new), {"photo_hash": list(new.values()), "fetched": [self._now] * len(new)})
+        if new := {key: result for key, result in results.items() if result.is_new}:
+            columns = {
+                "photo_hash": [result.photo_hashes[0] for result in new.values()],
+                "later_frames": [result.photo_hashes[1:] for result in new.values()],
+                "frames_asked": [result.frames_asked for result in new.values()],
+                "fetched": [self._now] * len(new),
+            }
+            self._cache.add(list(new), columns)

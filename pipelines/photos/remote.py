@@ -17,7 +17,7 @@ from pipelines.settings import FetchSettings
 
 _LINK = re.compile(r"(?:[a-z][a-z0-9+.-]*:)?//", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=//)[^/?#]*@")
-_HEADERS = {"User-Agent": "Pinstripe", "Accept": "image/*"}
+_HEADERS = {"User-Agent": "Pinstripe", "Accept": "image/*, video/*"}
 _LONGEST_WAIT = 60
 # The time-out is for each read, so a server that drips bytes needs a limit of its own.
 _TIMEOUTS_PER_PHOTO = 10

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from pipelines.batches import batches
 from pipelines.cluster.lazy import Cluster
 from pipelines.cluster.worker import Call
+from pipelines.models.weights import Weights
 from pipelines.progress import Display
 from pipelines.settings import Settings
 from pipelines.workspace.cache import Cache
@@ -28,6 +29,7 @@ class Job:
 
     workspace: Workspace
     settings: Settings
+    weights: Weights
     merchant: str
     feeds: Sequence[Path]
     cluster: Cluster
@@ -73,12 +75,13 @@ class Step:
 class Stage:
     """`versions` names all but the inputs that decides the output: settings, models, and the code's revision.
 
-    A stage is skipped while those and its inputs stay the same, unless it looks `outside` the stages' outputs.
+    A stage is skipped while those, its inputs and the user's `files` stay the same, unless it looks `outside` them all.
     """
 
     name: str
     run: Callable[[Step], Outcome]
     reads: tuple[str, ...]
     writes: tuple[str, ...]
-    versions: Callable[[Settings], dict[str, Any]] = lambda _: {}
+    versions: Callable[[Job], dict[str, Any]] = lambda _: {}
+    files: Callable[[Job], list[str]] = lambda _: []
     outside: bool = False

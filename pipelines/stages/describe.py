@@ -8,12 +8,11 @@ import pyarrow.compute as pc
 from attr_core.grids import PATCH_BOXES
 from pipelines.cluster.worker import Call
 from pipelines.models.hub import BACKBONE, SHIPPED_WEIGHTS, model_version
-from pipelines.settings import Settings
-from pipelines.stages.base import Stage, Step
+from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.photo_rows import corners, photo_rows
 from pipelines.tables import CORNERS
 from pipelines.workers.jobs import Crop
-from pipelines.workspace.files import content_digest, fingerprint
+from pipelines.workspace.files import fingerprint
 from pipelines.workspace.state import Outcome
 
 # `key` finds the crop's descriptors in the cache named by `extractor`.
@@ -48,9 +47,9 @@ def describe(step: Step) -> Outcome:
     )
 
 
-def _versions(settings: Settings) -> dict[str, Any]:
-    models = {"backbone": model_version(BACKBONE), "weights": content_digest(SHIPPED_WEIGHTS)}
-    return settings.describe.model_dump() | models | {"revision": 1}
+def _versions(job: Job) -> dict[str, Any]:
+    models = {"backbone": model_version(BACKBONE), "weights": SHIPPED_WEIGHTS.backbones_version()}
+    return job.settings.describe.model_dump() | models | {"revision": 1}
 
 
 DESCRIBE = Stage("describe", describe, reads=("boxes",), writes=("crops",), versions=_versions)

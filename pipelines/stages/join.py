@@ -37,7 +37,7 @@ JOIN = Stage(
     join,
     reads=("crops",),
     writes=("points", "neighbours"),
-    versions=lambda settings: (
-        settings.join.model_dump() | {"min_products": settings.propose.min_products, "revision": 1}
+    versions=lambda job: (
+        job.settings.join.model_dump() | {"min_products": job.settings.propose.min_products, "revision": 1}
     ),
 )

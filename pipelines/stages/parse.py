@@ -12,7 +12,6 @@ from pipelines.workspace.state import Outcome
 REFERENCES = pa.schema(
     {
         "product_id": pa.string(),
-        "position": pa.int32(),
         "source": pa.string(),
         "folder": pa.string(),
         "variant_ids": pa.list_(pa.string()),
@@ -27,13 +26,12 @@ def parse(step: Step) -> Outcome:
     references = [
         {
             "product_id": product.product_id,
-            "position": position,
             "source": photo.source,
             "folder": str(photo.folder),
             "variant_ids": variant_ids,
         }
         for product in products
-        for position, (photo, variant_ids) in enumerate(product.photos.items())
+        for photo, variant_ids in sorted(product.photos.items(), key=lambda pair: pair[0].is_video)
     ]
     problems = [owner | asdict(problem) for problem in catalog.problems]
     step.write("products", pa.Table.from_pylist([owner | vars(product) for product in products], TABLES["products"]))

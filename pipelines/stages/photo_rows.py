@@ -27,5 +27,5 @@ def photo_rows(boxes: pa.Table) -> list[PhotoRows]:
     ]
 
 
-def corners(table: pa.Table, *more: str) -> NDArray[np.float64]:
-    return np.stack([table[column].to_numpy() for column in (*CORNERS, *more)], axis=1)
+def corners(table: pa.Table) -> NDArray[np.float64]:
+    return np.stack([table[column].to_numpy() for column in CORNERS], axis=1)

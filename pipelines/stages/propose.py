@@ -51,5 +51,5 @@ PROPOSE = Stage(
     propose,
     reads=("products", "crops", "points", "neighbours"),
     writes=_WRITES,
-    versions=lambda settings: settings.propose.model_dump() | {"revision": 1},
+    versions=lambda job: job.settings.propose.model_dump() | {"revision": 1},
 )

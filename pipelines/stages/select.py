@@ -3,59 +3,81 @@
 from itertools import groupby
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from mpd_core.vocabulary import WHOLE_PHOTO
 from pipelines.cluster.worker import Call
-from pipelines.models.hub import BACKBONE, SHIPPED_WEIGHTS, TITLE_ENCODER, model_version
-from pipelines.settings import Settings
-from pipelines.stages.base import Stage, Step
-from pipelines.stages.photo_rows import corners, photo_rows
+from pipelines.models.hub import model_version, pretrained_of
+from pipelines.stages.base import Job, Stage, Step
+from pipelines.stages.photo_rows import PhotoRows, corners, photo_rows
+from pipelines.tables import CORNERS, TABLES
 from pipelines.titles import product_text
-from pipelines.workers.jobs import Gallery
+from pipelines.workers.jobs import Gallery, Photo
 from pipelines.workspace.files import content_digest, fingerprint
 from pipelines.workspace.state import Outcome
 
+_OF_BOX = ["main_score", "is_main"]
+_OF_PRODUCT = ["confidence", "photos", "photos_with_product"]
+
+
+def galleries_of(products: pa.Table, boxes: pa.Table) -> dict[str, Gallery]:
+    """One merchant's galleries by product, in the order of the boxes."""
+    rows = products.select(["product_id", "title", "categories"]).to_pylist()
+    texts = {row["product_id"]: product_text(row["title"], row["categories"]) for row in rows}
+    coordinates, labels = corners(boxes), boxes["label"].to_pylist()
+
+    def photo(rows: PhotoRows) -> Photo:
+        # Only a photo that went through the detector has this box.
+        return Photo(rows.photo_hash, coordinates[rows.rows], supplied=WHOLE_PHOTO not in labels[rows.rows])
+
+    by_product = groupby(photo_rows(boxes), lambda rows: rows.product_id)
+    return {product_id: Gallery(texts.get(product_id, ""), list(map(photo, group))) for product_id, group in by_product}
+
+
+def _with_decisions(boxes: pa.Table, decided: pa.Table) -> pa.Table:
+    columns = {name: pc.list_flatten(decided[name]).combine_chunks() for name in (*_OF_BOX, *CORNERS)}
+    for corner in CORNERS:
+        columns[corner] = pc.replace_with_mask(boxes[corner].combine_chunks(), columns["is_main"], columns[corner])
+    return pa.table({name: columns.get(name, boxes[name]) for name in boxes.column_names}, boxes.schema)
+
 
 def select(step: Step) -> Outcome:
-    boxes = step.read("boxes")
-    products = step.read("products", ["product_id", "title", "categories"]).to_pylist()
-    texts = {row["product_id"]: product_text(row["title"], row["categories"]) for row in products}
-    photos, coordinates = photo_rows(boxes), corners(boxes, "score")
-    galleries = [
-        Gallery(texts[product_id], [(photo.photo_hash, coordinates[photo.rows]) for photo in group])
-        for product_id, group in groupby(photos, lambda photo: photo.product_id)
-    ]
+    boxes, products = step.read("boxes"), step.read("products", ["product_id", "title", "categories"])
+    galleries = galleries_of(products, boxes)
     keys = [
-        fingerprint(gallery.text, [(photo_hash, found.tobytes().hex()) for photo_hash, found in gallery.photos])
-        for gallery in galleries
+        fingerprint(
+            gallery.text, [(each.photo_hash, each.boxes.tobytes().hex(), each.supplied) for each in gallery.photos]
+        )
+        for gallery in galleries.values()
     ]
-    model = Call("pipelines.workers.select:SelectWorker", (step.job.workspace,))
-    computed = step.run_model(model, dict(zip(keys, galleries, strict=True)))
+    model = Call("pipelines.workers.select:SelectWorker", (step.job.workspace, step.job.weights))
+    computed = step.run_model(model, dict(zip(keys, galleries.values(), strict=True)))
 
+    main_products = TABLES["main_products"].empty_table()
     if keys:
-        decided = step.cache.read(keys, ["main_score", "is_main"])
-        for name in ("main_score", "is_main"):
-            boxes = boxes.set_column(boxes.schema.get_field_index(name), name, pc.list_flatten(decided[name]))
+        decided = step.cache.read(keys, [*_OF_BOX, *CORNERS, *_OF_PRODUCT])
+        boxes = _with_decisions(boxes, decided)
+        owners = {"merchant": [step.job.merchant] * len(keys), "product_id": list(galleries)}
+        main_products = pa.table(owners | {name: decided[name] for name in _OF_PRODUCT}, main_products.schema)
     step.write("boxes", boxes)
-    is_main = boxes["is_main"].to_numpy()
+    step.write("main_products", main_products)
+    photos, with_product = (main_products[name].to_numpy() for name in ("photos", "photos_with_product"))
     return Outcome(
         taken={"products": len(products)},
-        made={"main boxes": int(is_main.sum())},
+        made={"main boxes": int(boxes["is_main"].to_numpy().sum())},
         drops={
             "product_without_photo": len(products) - len(galleries),
-            "photo_without_product": sum(not is_main[photo.rows].any() for photo in photos),
+            "photo_without_product": int((photos - with_product).sum()),
         },
         computed=computed,
     )
 
 
-def _versions(_: Settings) -> dict[str, Any]:
-    return {
-        "backbone": model_version(BACKBONE),
-        "title_encoder": model_version(TITLE_ENCODER),
-        "weights": content_digest(SHIPPED_WEIGHTS),
-        "revision": 1,
-    }
+def _versions(job: Job) -> dict[str, Any]:
+    backbone, title_encoder = map(model_version, pretrained_of(job.weights.describe().design))
+    weights = content_digest(job.weights.path)
+    return {"backbone": backbone, "title_encoder": title_encoder, "weights": weights, "revision": 2}
 
 
-SELECT = Stage("select", select, reads=("products", "boxes"), writes=("boxes",), versions=_versions)
+SELECT = Stage("select", select, reads=("products", "boxes"), writes=("boxes", "main_products"), versions=_versions)

@@ -1,79 +1,121 @@
-"""Training galleries: some views of one product, with a title or without."""
+"""Training galleries: some views of one product, with a title or without, and sometimes a photo of something else."""
 
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import torch
 from torch import Tensor
 from torchvision.ops import box_area
 
-from mpd_core.decision import intersections
-from mpd_core.kinds import FAMILY_OF_KIND, PAIRED_KINDS
-from mpd_core.training import LabelledGallery, LabelledPhoto, box_targets
-from pipelines.training.sources import Scene
+from mpd_core.kinds import CLOTHES, FAMILY_OF_KIND
+from mpd_core.metrics import LabelledGallery, LabelledPhoto
+from mpd_core.model import Reading
+from pipelines.training.sources import Item, Scene
 from pipelines.training.views import View
 
-UNTITLED_SHARE = 0.3
-WRONG_TITLE_SHARE = 0.1
-STRAY_PHOTO_SHARE = 0.2
+UNTITLED_SHARE = 0.4
+WRONG_TITLE_SHARE = 0.08
+COLOURWAY_SHARE = 0.5
+OTHER_PRODUCT_SHARE = 0.2
+GRAPHIC_SHARE = 0.06
+SHOWN = 0.6
 
-_CLOTHES = {"upper body", "lower body", "whole body"}
+_NOTHING = torch.zeros(0, 4)
 
 Titles = Mapping[str, Sequence[Tensor]]
 
 
 @dataclass(frozen=True)
-class SeenView:
-    view: View
+class Seen:
+    """A picture's proposed boxes and their evidence."""
+
     boxes: Tensor
     evidence: Tensor
 
-    def labelled(self, truth: Tensor | None, kind: str) -> LabelledPhoto:
-        return LabelledPhoto(self.evidence, self.boxes, truth, box_targets(self.boxes, truth, kind in PAIRED_KINDS))
 
-    def shows(self, item: int) -> bool:
-        box = self.view.scene.items[item].box[None]
-        return self.view.subject == item or bool(intersections(box, self.view.frame[None]) >= 0.6 * box_area(box))
+@dataclass(frozen=True)
+class SeenView(Seen):
+    view: View
+
+    @property
+    def subject(self) -> Item | None:
+        return None if self.view.subject is None else self.view.scene.items[self.view.subject]
+
+    def showing(self, item: Item) -> tuple[Seen, Tensor]:
+        parts = self.view.place(item.parts)
+        return self, parts[box_area(parts) > 0]
 
 
-def make_galleries(
-    scenes: Sequence[Sequence[SeenView]], titles: Titles, rounds: int, rng: random.Random
-) -> list[LabelledGallery]:
-    """About `rounds` galleries for each item. Shops seldom sell what is barely visible, so such items get fewer."""
-    return [
-        _gallery(views, index, rng.choice(rng.choice(scenes)), titles, rng)
-        for views in scenes
-        for index, item in enumerate(views[0].view.scene.items)
-        for _ in range(rounds if views[0].view.scene.on_street else 2 * rounds)
-        if rng.random() < 0.4 + 3 * float(box_area(item.box[None])) ** 0.5
-    ]
+class GalleryMaker:
+    def __init__(self, views: Sequence[SeenView], graphics: Sequence[Seen], titles: Titles, rng: random.Random) -> None:
+        self._views, self._graphics, self._titles, self._rng = views, graphics, titles, rng
+        self._by_scene: dict[object, list[SeenView]] = defaultdict(list)
+        self._by_kind: dict[str, list[SeenView]] = defaultdict(list)
+        for seen in views:
+            self._by_scene[seen.view.scene.path].append(seen)
+            if seen.subject and not seen.view.scene.on_street:
+                self._by_kind[seen.subject.kind].append(seen)
+
+    def make(self, rounds: int) -> list[LabelledGallery]:
+        """About `rounds` galleries for each item. Shops seldom sell what is barely visible, so such items get fewer."""
+        return [
+            self._gallery(views, item)
+            for views in self._by_scene.values()
+            for item in (*views[0].view.scene.items, *_as_set(views[0].view.scene))
+            for _ in range(rounds)
+            if self._rng.random() < (0.2 if item.kind == "set" else 0.5) + 2 * float(box_area(item.box[None])) ** 0.5
+        ]
+
+    def _gallery(self, views: Sequence[SeenView], item: Item) -> LabelledGallery:
+        rng, scene = self._rng, views[0].view.scene
+        title = rng.choice(self._titles[item.kind])
+        framed = [seen for seen in views if seen.subject is item]
+        others = [seen for seen in views if seen.subject is not item and seen.view.shown_share(item.box) >= SHOWN]
+        chance = rng.random() if framed and item.kind != "set" else 1
+        if chance < UNTITLED_SHARE + WRONG_TITLE_SHARE:
+            # With no title, or one that fits nothing in sight, only the framing says what is sold.
+            wrong = rng.choice(list(self._titles))
+            title = rng.choice(self._titles[wrong]) if chance > UNTITLED_SHARE and _lacks(scene, wrong) else title[:0]
+            chosen = rng.sample(framed, rng.randint(1, len(framed)))
+            others = [seen for seen in others if seen.subject is None]
+            chosen += rng.sample(others, min(rng.choice((0, 1, 1, 2)), len(others)))
+        else:
+            chosen = rng.sample(framed + others, min(rng.randint(1, 3), len(framed + others)))
+
+        photos = [seen.showing(item) for seen in chosen]
+        if not scene.on_street and rng.random() < COLOURWAY_SHARE:
+            colourways = rng.choices(self._by_kind[item.kind], k=rng.randint(1, 3))
+            photos += [seen.showing(seen.subject) for seen in colourways if seen.subject]
+        stray = rng.choice(self._views)
+        told_apart = len(photos) > 1 or chance > UNTITLED_SHARE + WRONG_TITLE_SHARE
+        if rng.random() < OTHER_PRODUCT_SHARE and told_apart and _is_of_another_product(stray, item.kind):
+            photos.append((stray, _NOTHING))
+        if rng.random() < GRAPHIC_SHARE:
+            photos.append((rng.choice(self._graphics), _NOTHING))
+        read = partial(Reading, [seen.evidence for seen, _ in photos], title)
+        return LabelledGallery([LabelledPhoto(seen.boxes, truth) for seen, truth in photos], read)
+
+
+def _as_set(scene: Scene) -> list[Item]:
+    """An outfit of just a top and a bottom may as well be sold as a set."""
+    clothes = [item for item in scene.items if FAMILY_OF_KIND[item.kind] in CLOTHES]
+    is_set = sorted(FAMILY_OF_KIND[item.kind] for item in clothes) == ["lower body", "upper body"]
+    return [Item("set", torch.cat([item.parts for item in clothes]))] if is_set else []
 
 
 def _lacks(scene: Scene, kind: str) -> bool:
-    """Whether the scene surely shows nothing of this kind's family."""
+    """Whether the scene surely shows nothing that could be taken for this kind."""
     families = {FAMILY_OF_KIND[item.kind] for item in scene.items}
-    if not scene.complete and families & _CLOTHES:
-        families |= _CLOTHES
+    if families & CLOTHES and (kind == "set" or not scene.complete):
+        families |= CLOTHES
     return FAMILY_OF_KIND[kind] not in families
 
 
-def _gallery(
-    views: Sequence[SeenView], item: int, stray: SeenView, titles: Titles, rng: random.Random
-) -> LabelledGallery:
-    scene = views[0].view.scene
-    kind = scene.items[item].kind
-    title = rng.choice(titles[kind])
-    framed = [seen for seen in views if seen.view.subject == item]
-    others = [seen for seen in views if seen.view.subject != item and seen.shows(item)]
-    strays = []
-    if framed and (chance := rng.random()) < UNTITLED_SHARE + WRONG_TITLE_SHARE:
-        # With no title, or one that fits nothing in sight, only the framing says what is sold.
-        wrong = rng.choice(list(titles))
-        title = rng.choice(titles[wrong]) if chance > UNTITLED_SHARE and _lacks(scene, wrong) else title[:0]
-        chosen = rng.sample(framed, rng.randint(1, len(framed)))
-        chosen += rng.sample(others, rng.randint(0, min(1, len(others))))
-    else:
-        chosen = rng.sample(framed + others, rng.randint(1, min(4, len(framed + others))))
-        if _lacks(stray.view.scene, kind) and rng.random() < STRAY_PHOTO_SHARE:
-            strays = [stray.labelled(None, kind)]
-    return LabelledGallery([seen.labelled(seen.view.item_boxes()[item], kind) for seen in chosen] + strays, title)
+def _is_of_another_product(seen: SeenView, kind: str) -> bool:
+    """A shop's photo of trousers counts for a top, though it shows the hem of one."""
+    sold = seen.subject and FAMILY_OF_KIND[seen.subject.kind]
+    halves = {sold, FAMILY_OF_KIND[kind]} == {"upper body", "lower body"}
+    return _lacks(seen.view.scene, kind) or (halves and not seen.view.scene.complete)

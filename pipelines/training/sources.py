@@ -4,15 +4,16 @@ import csv
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import torch
 from torch import Tensor
-from torchvision.ops import box_area
+from torchvision.ops import box_area, box_iou
 
-from mpd_core.decision import hull
+from mpd_core.boxes import hull, shares_inside
 from mpd_core.detection import Proposals
-from mpd_core.kinds import FAMILY_OF_KIND, PAIRED_KINDS
+from mpd_core.kinds import CLOTHES, FAMILY_OF_KIND, PAIRED_KINDS
 from pipelines.errors import PhotoError
 from pipelines.photos.decode import decode
 from pipelines.titles import product_text
@@ -25,8 +26,14 @@ Detect = Callable[[str, Sequence[Path]], list[Proposals]]
 
 @dataclass(frozen=True)
 class Item:
+    """`parts` is the item's box, or one for each part of a pair or set."""
+
     kind: str
-    box: Tensor
+    parts: Tensor
+
+    @property
+    def box(self) -> Tensor:
+        return hull(self.parts)
 
 
 @dataclass(frozen=True)
@@ -78,8 +85,8 @@ def _street(folder: Path, detect: Detect) -> list[Scene]:
         row = json.loads(line)
         # This set's "suit" is the jacket of one.
         kinds = ["outerwear" if each["label"] == "suit" else english_kind(each["label"]) for each in row["boxes"]]
-        items = [Item(kind, torch.tensor(each["box"])) for kind, each in zip(kinds, row["boxes"], strict=True) if kind]
-        path = folder / row["image"]
+        path, boxes = folder / row["image"], torch.tensor([each["box"] for each in row["boxes"]])
+        items = [_in_parts(kind, box, proposals[path]) for kind, box in zip(kinds, boxes, strict=True) if kind]
         scenes.append(Scene("street", path, items, proposals[path]))
     return scenes
 
@@ -92,9 +99,7 @@ def _shop(folder: Path, detect: Detect) -> list[Scene]:
         if path not in proposals or kind is None:
             continue
         found = proposals[path]
-        families = [FAMILY_OF_KIND.get(english_kind(label) or "") for label in found.labels]
-        scores = found.scores * torch.tensor([family == FAMILY_OF_KIND[kind] for family in families])
-        items = [_best_item(kind, found.boxes, scores)] if kind != "set" and scores.max() >= CONFIDENT_SCORE else []
+        items = _set(found) if kind == "set" else _of_family(kind, found)
         scenes.append(Scene("shop", path, items, found, product_text(row["title"], [row["product_type"]])))
     return scenes
 
@@ -110,6 +115,42 @@ def _flatlay(folder: Path, detect: Detect) -> list[Scene]:
     return scenes
 
 
+def _scores_of(families: set[str], found: Proposals) -> Tensor:
+    return found.scores * torch.tensor(
+        [FAMILY_OF_KIND.get(english_kind(each) or "") in families for each in found.labels]
+    )
+
+
+def _of_family(kind: str, found: Proposals) -> list[Item]:
+    scores = _scores_of({FAMILY_OF_KIND[kind]}, found)
+    return [_best_item(kind, found.boxes, scores)] if scores.max() >= CONFIDENT_SCORE else []
+
+
+def _set(found: Proposals) -> list[Item]:
+    """A top with a bottom below it."""
+    pieces = [*_of_family("top", found), *_of_family("trousers", found)]
+    if len(pieces) < 2 or pieces[1].box[1] < pieces[0].box[1::2].mean():
+        return []
+    return [Item("set", torch.cat([piece.parts for piece in pieces]))]
+
+
 def _best_item(kind: str, boxes: Tensor, scores: Tensor) -> Item:
-    merit = scores * box_area(boxes).sqrt()
-    return Item(kind, hull(boxes[merit >= (0.6 if kind in PAIRED_KINDS else 1) * merit.max()]))
+    # The detector is often surer of a neckline or one leg than of the whole garment.
+    merit = scores * box_area(boxes) ** (1 if FAMILY_OF_KIND[kind] in CLOTHES else 0.35)
+    best = boxes[merit.argmax(), None]
+    if kind in PAIRED_KINDS:
+        apart = (shares_inside(boxes, best)[:, 0] < 0.4) & (shares_inside(best, boxes)[0] < 0.4)
+        if (merit * apart).max() >= 0.5 * merit.max():
+            return Item(kind, torch.cat([best, boxes[(merit * apart).argmax(), None]]))
+    return Item(kind, best)
+
+
+def _in_parts(kind: str, box: Tensor, found: Proposals) -> Item:
+    """The labels give a pair one box. Two of the detector's that make it up are stretched to its edges."""
+    inside = found.boxes[shares_inside(found.boxes, box[None])[:, 0] >= 0.7]
+    if kind in PAIRED_KINDS:
+        for pair in map(torch.stack, combinations(inside, 2)):
+            whole = hull(pair)
+            if shares_inside(pair, pair).fill_diagonal_(0).max() < 0.4 and box_iou(whole[None], box[None]) >= 0.6:
+                return Item(kind, torch.where(pair == whole, box, pair.clamp(box[:2].repeat(2), box[2:].repeat(2))))
+    return Item(kind, box[None])

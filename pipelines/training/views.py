@@ -8,16 +8,16 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torchvision.ops import box_area, nms
 
-from mpd_core.evidence import TOKEN_GRID, box_masks, middle_of
-from mpd_core.kinds import KINDS
-from pipelines.models.pretrained import crop
+from mpd_core.boxes import box_masks, frame_size, hull, middle_of, shares_inside
+from mpd_core.fitting import HeadTargets
+from mpd_core.garments import FEATURED, MAPS, TOKEN_GRID
+from pipelines.models.pixels import crop
 from pipelines.photos.decode import decode
 from pipelines.training.sources import Scene
 from pipelines.training.titles import english_kind
 
 WHOLE = torch.tensor([0.0, 0.0, 1.0, 1.0])
 ITEMS_FRAMED = 3
-SMALLEST_FRAME = 0.22
 
 
 @dataclass(frozen=True)
@@ -49,29 +49,41 @@ class View:
     def item_boxes(self) -> Tensor:
         return self.place(torch.stack([item.box for item in self.scene.items]))
 
+    def shown_share(self, box: Tensor) -> float:
+        return float(shares_inside(box[None], self.frame[None]))
+
     def proposals(self) -> Tensor:
         """The detector's boxes. It does better on a zoomed photo, which inexact true boxes stand in for."""
         boxes = self.place(self.scene.proposals.boxes)
-        if not self.frame.equal(WHOLE):
-            truth = self.item_boxes()
+        if self.subject is not None and not self.frame.equal(WHOLE):
+            truth = self.place(torch.cat([item.parts for item in self.scene.items]))
             size = (truth[:, 2:] - truth[:, :2]).repeat(1, 2)
-            boxes = torch.cat([*((truth + noise * size * torch.randn_like(truth)) for noise in (0.04, 0.2)), boxes])
+            boxes = torch.cat([*((truth + noise * size * torch.randn_like(truth)) for noise in (0.05, 0.2)), boxes])
         boxes = boxes.clamp(0, 1)
-        boxes = boxes[(boxes[:, 2:] - boxes[:, :2]).amin(1) > 0.015]
+        boxes = boxes[_is_visible(boxes)]
         return boxes[nms(boxes, -torch.arange(len(boxes)).float(), 0.85)]
 
-    def kind_targets(self) -> Tensor:
-        """What the garment map should say, as (rows, columns, kinds), with NaN where the labels do not tell."""
-        targets = torch.zeros(len(KINDS), *TOKEN_GRID)
-        masks = box_masks(self.item_boxes(), *TOKEN_GRID)
-        for item, mask in zip(self.scene.items, masks, strict=True):
-            targets[KINDS.index(item.kind)] = torch.maximum(targets[KINDS.index(item.kind)], mask)
+    def head_targets(self) -> HeadTargets:
+        boxes, names = self.item_boxes(), [item.kind for item in self.scene.items]
+        # Framing alone does not tell a set from an outfit.
+        featured = self.subject is not None and names[self.subject] != "set"
+        if featured:
+            boxes, names = torch.cat([boxes, boxes[self.subject, None]]), [*names, MAPS[FEATURED]]
+        visible = _is_visible(boxes)
+        boxes, map_of_box = boxes[visible], torch.tensor([MAPS.index(name) for name in names])[visible]
+        maps = torch.zeros(len(MAPS), *TOKEN_GRID)
+        for index, mask in zip(map_of_box, box_masks(boxes, *TOKEN_GRID), strict=True):
+            # A thing smaller than a token still lights one up.
+            maps[index] = torch.maximum(maps[index], mask / mask.max())
+        if not featured:
+            maps[FEATURED] = torch.nan
         if not self.scene.complete:
             found, sold = self.scene.proposals, self.scene.items[0].kind
+            unsold = (maps[FEATURED] < 0.5) | (sold == "set")
             for label, mask in zip(found.labels, box_masks(self.place(found.boxes), *TOKEN_GRID), strict=True):
                 if (kind := english_kind(label)) and kind != sold:
-                    targets[KINDS.index(kind)][(mask > 0) & (masks[0] < 0.5)] = torch.nan
-        return targets.permute(1, 2, 0)
+                    maps[MAPS.index(kind)][(mask > 0) & unsold] = torch.nan
+        return HeadTargets(maps.permute(1, 2, 0).half(), boxes, map_of_box)
 
     def foreground_targets(self) -> Tensor:
         """One in the middle of a product's box, zero outside every box, and NaN between, as (rows, columns, 1)."""
@@ -82,6 +94,10 @@ class View:
         outside = box_masks(torch.cat([boxes, others]), *TOKEN_GRID).amax(0) == 0
         inside = box_masks(middle_of(boxes), *TOKEN_GRID).amax(0) > 0.5
         return torch.where(inside, 1.0, torch.where(outside, 0.0, torch.nan))[..., None]
+
+
+def _is_visible(boxes: Tensor) -> Tensor:
+    return (boxes[:, 2:] - boxes[:, :2]).amin(1) > 0.01
 
 
 def views_of(scene: Scene, rng: random.Random) -> list[View]:
@@ -98,13 +114,21 @@ def views_of(scene: Scene, rng: random.Random) -> list[View]:
     ]
 
 
+def wide_views(scene: Scene, rng: random.Random) -> list[View]:
+    """The whole outfit again, mirrored or closer, and framed for no one item."""
+    if not scene.items or not scene.on_street:
+        return []
+    outfit = hull(torch.cat([item.parts for item in scene.items]))
+    frames = [WHOLE.lerp(outfit, torch.tensor([rng.uniform(0, most) for _ in range(4)])) for most in (0.3, 0.8)]
+    return [View(scene, frames[0], True, None), View(scene, frames[1], rng.random() < 0.5, None)]
+
+
 def _framed(scene: Scene, subject: int, margin: float, rng: random.Random) -> View:
     """A portrait or square frame, `margin` times the size of the item: under 1 is a close-up."""
     box = scene.items[subject].box
     with Image.open(scene.path) as photo:
-        shape = torch.tensor([rng.uniform(0.67, 1) * photo.height / photo.width, 1])
+        size = frame_size(box, margin, rng.uniform(0.67, 1) * photo.height / photo.width)
     extent = box[2:] - box[:2]
-    size = (shape * max(float((extent / shape).max()) * margin, SMALLEST_FRAME)).clamp(max=1)
     slack = (size - extent).abs() * (0.3 if margin > 1 else 0.7)
     centre = (box[:2] + box[2:]) / 2 + slack * torch.tensor([rng.uniform(-0.6, 0.6), rng.uniform(-1, 1)])
     start = torch.minimum((centre - size / 2).clamp(min=0), 1 - size)

@@ -1,20 +1,57 @@
-"""What the driver hands to the model actors."""
+"""What the driver hands to the workers that run models."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mpd_core.design import Design
+from pipelines.models.weights import Weights
+from pipelines.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`boxes` has rows of corners. Those that the user `supplied` are never moved."""
+
+    photo_hash: str
+    boxes: NDArray[np.float64]
+    supplied: bool
+
 
 @dataclass(frozen=True)
 class Gallery:
-    """A product's text, and each of its photos' hash and boxes, as rows of corners and the detector's score."""
-
     text: str
-    photos: list[tuple[str, NDArray[np.float64]]]
+    photos: list[Photo]
 
 
 @dataclass(frozen=True)
 class Crop:
     photo_hash: str
     box: list[float]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A gallery with the true boxes of each photo, or None for a photo that nobody has labelled."""
+
+    gallery: Gallery
+    truth: list[list[tuple[float, ...]] | None]
+
+    @property
+    def key(self) -> str:
+        """From the first photo, so that products that share it are never both trained on and held out."""
+        return self.gallery.photos[0].photo_hash[:16]
+
+
+@dataclass(frozen=True)
+class Training:
+    workspace: Workspace
+    design: Design
+    epochs: int | None
+    rival: Weights
+    train: list[Example]
+    validation: list[Example]
+    held_out: list[Example]
+    output: Path

@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from support import photo_bytes, rows, write_feed
@@ -120,3 +121,11 @@ def test_a_password_in_a_link_is_sent_but_not_shown(fetch, server):
     (image,) = fetch(server.url.replace("//", "//shop:secret@") + "/a")
     assert (image["source"], image["status"]) == (f"{server.url}/a", "ok")
     assert server.last_headers["Authorization"] == "Basic c2hvcDpzZWNyZXQ="
+
+
+def test_links_that_the_first_release_fetched_are_not_downloaded_again(fetch, server, tmp_path):
+    server.answers["/a"] = [PHOTO]
+    before = fetch(f"{server.url}/a")
+    (shard,) = (tmp_path / "workspace" / "store" / "cache").glob("fetch-*/*.parquet")
+    pq.write_table(pq.read_table(shard, columns=["key", "photo_hash", "fetched"]), shard)
+    assert (fetch(f"{server.url}/a"), server.requests["/a"]) == (before, 1)

@@ -1,6 +1,7 @@
 import torch
 
-from mpd_core.detection import WHOLE_PHOTO, Proposals, keep_proposals
+from mpd_core.detection import Proposals, keep_proposals
+from mpd_core.vocabulary import WHOLE_PHOTO
 
 
 def proposals(*found):

@@ -6,12 +6,13 @@ import torch
 from mpd_core.kinds import KINDS
 from mpd_core.vocabulary import FASHION_VOCABULARY
 from pipelines.models.hub import SHIPPED_WEIGHTS
-from pipelines.models.pretrained import TitleEncoder, main_product_model
+from pipelines.models.pretrained import TitleEncoder
+from pipelines.models.storage import load_model
 from pipelines.training.titles import english_kind, made_up_title
 
 
 def test_the_weights_are_small():
-    assert SHIPPED_WEIGHTS.stat().st_size < 10_000_000
+    assert SHIPPED_WEIGHTS.path.stat().st_size < 10_000_000
 
 
 def test_titles_are_read_in_several_languages_and_a_missing_one_says_nothing():
@@ -22,7 +23,7 @@ def test_titles_are_read_in_several_languages_and_a_missing_one_says_nothing():
         "Kožená kabelka přes rameno": "bag",
     }
     cpu = torch.device("cpu")
-    kinds = main_product_model(cpu).title_reader.kinds(TitleEncoder(cpu)([*titles, ""]))
+    kinds = load_model(SHIPPED_WEIGHTS, cpu).title_reader.kinds(TitleEncoder(cpu)([*titles, ""]))
     assert [KINDS[best] for best in kinds[:-1, : len(KINDS)].argmax(1)] == list(titles.values())
     assert not kinds[-1].any()
 

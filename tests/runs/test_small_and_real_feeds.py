@@ -24,9 +24,8 @@ def test_one_product_by_link_with_a_word_of_the_users_own(demo, server, tmp_path
     assert "no candidates: an attribute needs 5 products" in summary
     tables = all_tables(tmp_path / "workspace")
     assert all(tables[name] == [] for name in CATALOG_TABLES)
-    assert [box["label"] for box in tables["boxes"] if box["position"] == 0 and box["is_main"]] == [
-        "red and white striped dress"
-    ]
+    assert "red and white striped dress" in [box["label"] for box in tables["boxes"] if box["position"] == 0]
+    assert [box["position"] for box in tables["boxes"] if box["is_main"]] == [0]
     assert {box["position"] for box in tables["boxes"] if box["label"] == "whole photo"} == {0, 2}
 
 
@@ -39,7 +38,7 @@ def test_a_feed_whose_photos_all_fail_ends_well(tmp_path):
 
 def test_a_detector_that_cannot_be_loaded_is_a_clear_error(demo, tmp_path):
     config = {"detect": {"model": "facebook/dinov2-small"}}
-    with pytest.raises(pinstripe.PinstripeError, match="not an OWL-ViT"):
+    with pytest.raises(pinstripe.PinstripeError, match="not an object detector"):
         pinstripe.run(demo.catalog / "feed.csv", workspace=tmp_path, config=config)
 
 

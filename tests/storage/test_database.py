@@ -4,9 +4,13 @@ from contextlib import closing
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import create_engine
 
 from pinstripe import PinstripeError
 from pipelines.database.connection import transaction
+from pipelines.database.corrections import read_corrections
 from pipelines.database.release import load_release
 from pipelines.tables import TABLES
 
@@ -52,3 +56,24 @@ def test_a_database_from_a_later_version_is_refused(tmp_path):
     query(tmp_path / "db", "UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(PinstripeError, match="later Pinstripe"):
         load_release(tmp_path / "db", tmp_path / "one")
+
+
+def test_a_database_of_the_first_release_keeps_its_rows(tmp_path):
+    engine = create_engine(f"sqlite:///{tmp_path / 'db'}")
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "pipelines.database:migrations")
+        command.upgrade(config, "0001")
+        connection.exec_driver_sql("INSERT INTO products (merchant, product_id) VALUES ('m', '007')")
+    engine.dispose()
+    assert read_corrections(tmp_path / "db") == []
+    assert query(tmp_path / "db", "SELECT product_id FROM products LEFT JOIN main_products USING (product_id)") == [
+        ("007",)
+    ]
+
+
+def test_publishing_leaves_corrections_alone(tmp_path):
+    load_release(tmp_path / "db", release(tmp_path / "one", "007"))
+    query(tmp_path / "db", "INSERT INTO box_corrections VALUES ('m', '007', 'abc', '[]', 'Ada', '2027-01-01 10:00:00')")
+    load_release(tmp_path / "db", release(tmp_path / "two", "8"))
+    assert [(row["product_id"], row["main_boxes"]) for row in read_corrections(tmp_path / "db")] == [("007", [])]

@@ -1,0 +1,99 @@
+import copy
+import os
+from typing import get_args
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.utils.rnn import pad_sequence
+
+from mpd_core.design import Network
+from mpd_core.model import PaperModel, Reading
+from mpd_core.networks import PADDING, ContrastiveNetwork, GraphNetwork, make_network
+
+NETWORKS = get_args(Network)
+BOX, TITLE, WIDTH = 7, 5, 16
+
+
+def batch(photo_numbers):
+    photos = pad_sequence([torch.tensor(each) for each in photo_numbers], batch_first=True, padding_value=PADDING)
+    nodes = sum(map(len, photo_numbers))
+    return torch.randn(nodes, BOX).double(), torch.randn(nodes, TITLE).double(), photos
+
+
+@pytest.mark.parametrize("as_published", [True, False])
+@pytest.mark.parametrize("network", NETWORKS)
+@given(galleries=st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=12), min_size=2, max_size=4))
+def test_batched_galleries_do_not_leak_into_each_other(network, as_published, galleries):
+    torch.manual_seed(len(galleries))
+    model = make_network(network, BOX, TITLE, WIDTH, as_published).double()
+    boxes, titles, photos = batch(galleries)
+    sizes = list(map(len, galleries))
+    each = zip(boxes.split(sizes), titles.split(sizes), (torch.tensor([gallery]) for gallery in galleries), strict=True)
+    torch.testing.assert_close(model(boxes, titles, photos), torch.cat([model(*gallery) for gallery in each]))
+
+
+@pytest.mark.parametrize("as_published", [True, False])
+@pytest.mark.parametrize(
+    ("network", "heard"),
+    [("contrastive", [0]), ("ng", [0]), ("icfs", [0, 1]), ("pcfs", [0, 1, 2, 3]), ("pdfs", [0, 1, 2, 3])],
+)
+def test_which_boxes_a_box_hears(network, heard, as_published):
+    torch.manual_seed(0)
+    boxes, titles, photos = batch([[0, 0, 1, 1]])
+    model = make_network(network, BOX, TITLE, WIDTH, as_published).double()
+    model(boxes.requires_grad_(), titles, photos)[0].backward()
+    assert boxes.grad.abs().sum(1).nonzero()[:, 0].tolist() == heard
+
+
+def pdfs_in_dgl(model, boxes, titles, photos):
+    """The same layers, with the messages sent along the edges of a batch of complete graphs."""
+    os.environ["DGLBACKEND"] = "pytorch"
+    import dgl
+    import dgl.function as fn
+
+    edges = [torch.ones(size, size).nonzero().unbind(1) for size in (photos != PADDING).sum(1).tolist()]
+    graph = dgl.batch([dgl.graph(each) for each in edges])
+    graph.ndata["e"] = nodes = model.graph_learner(torch.cat([boxes, titles], dim=1))
+    graph.ndata["d"] = model.similarity_head(nodes)
+    graph.apply_edges(fn.u_dot_v("d", "d", "a"))
+    if not model.as_published:
+        graph.edata["a"] = dgl.ops.edge_softmax(graph, graph.edata["a"] / graph.ndata["d"].shape[1] ** 0.5)
+    graph.update_all(fn.u_mul_e("e", "a", "m"), fn.sum("m", "heard"))
+    heard = graph.ndata["heard"] if model.as_published else torch.cat([nodes, graph.ndata["heard"]], dim=1)
+    return model.node_classifier(torch.cat([model.feature_updater(heard), titles], dim=1))[:, 0]
+
+
+@pytest.mark.parametrize("as_published", [True, False])
+def test_pdfs_has_the_outputs_and_gradients_of_message_passing_in_dgl(as_published):
+    torch.manual_seed(0)
+    model = GraphNetwork("pdfs", BOX, TITLE, WIDTH, as_published).double()
+    reference = copy.deepcopy(model)
+    boxes, titles, photos = batch([[0], [0, 0, 1, 1, 1, 2], [0] * 23])
+    inputs = (boxes.requires_grad_(), titles.requires_grad_())
+    ours, theirs = model(*inputs, photos), pdfs_in_dgl(reference, *inputs, photos)
+    torch.testing.assert_close(ours, theirs)
+
+    targets = torch.rand_like(ours)
+    gradients = torch.autograd.grad(model.loss(ours, targets), [*inputs, *model.parameters()])
+    expected = torch.autograd.grad(model.loss(theirs, targets), [*inputs, *reference.parameters()])
+    torch.testing.assert_close(gradients, expected)
+    assert all(each.any() for each in gradients)
+
+
+def test_the_contrastive_loss_pulls_main_boxes_in_and_pushes_others_to_the_margin():
+    def loss(distance, target):
+        logit = ContrastiveNetwork.SHARPNESS * (ContrastiveNetwork.ACCEPTED - distance)
+        return float(ContrastiveNetwork.loss(torch.tensor([logit]), torch.tensor([target])))
+
+    assert [loss(0.3, 1.0), loss(0.3, 0.0), loss(0.6, 0.0)] == pytest.approx([0.09, 0.04, 0])
+
+
+def test_the_papers_model_pools_mean_and_max_and_reads_no_title_as_zeros():
+    model, tokens = PaperModel(), torch.randn(4, PaperModel.BERT_WIDTH)
+    titled, untitled = model.embed_titles([tokens, tokens[:0]])
+    torch.testing.assert_close(titled, model.title_layer(torch.cat([tokens.mean(0), tokens.max(0).values])))
+    assert not untitled.any()
+    scores = model.score(Reading([torch.randn(3, 512), torch.randn(2, 512)], tokens))
+    assert [len(photo) for photo in scores] == [3, 2]
