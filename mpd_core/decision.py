@@ -30,13 +30,13 @@ class Decision:
     confidence: float
 
 
-def decide(boxes: Sequence[Tensor], scores: Sequence[Tensor]) -> Decision:
-    """Each photo's best box is main, with any other part of a pair or set."""
+def decide(boxes: Sequence[Tensor], scores: Sequence[Tensor], fitted: Sequence[Tensor] | None = None) -> Decision:
+    """Each photo's best box is main, with any other part of a pair or set. `fitted` are the boxes with better edges."""
     floor = max(LEAST_SCORE, ABSENT_BELOW * max(float(each.max()) for each in scores))
     is_main = [_choose(*photo, floor) for photo in zip(boxes, scores, strict=True)]
     found = any(each.any() for each in is_main)
     confidence = min(_confidence(*photo, floor) for photo in zip(boxes, scores, is_main, strict=True)) if found else 0.0
-    return Decision(list(scores), is_main, list(map(_vote, boxes, scores, is_main)), confidence)
+    return Decision(list(scores), is_main, list(map(_vote, boxes, scores, is_main, fitted or boxes)), confidence)
 
 
 def _choose(boxes: Tensor, scores: Tensor, floor: float) -> Tensor:
@@ -50,14 +50,14 @@ def _choose(boxes: Tensor, scores: Tensor, floor: float) -> Tensor:
     return chosen
 
 
-def _vote(boxes: Tensor, scores: Tensor, is_main: Tensor) -> Tensor:
+def _vote(boxes: Tensor, scores: Tensor, is_main: Tensor, fitted: Tensor) -> Tensor:
     """Each main box becomes the mean, by score, of the boxes around the same thing: their errors partly cancel."""
     main = boxes[is_main]
     holds = (shares_inside(main, boxes) > 0.5).float()
     holds_another_part = holds.sum(0) - holds > 0
     votes = (box_iou(main, boxes) > VOTER_IOU) & ~holds_another_part | (main[:, None] == boxes).all(2)
     weights: Tensor = scores.square() * votes
-    return weights @ boxes / weights.sum(1, keepdim=True)
+    return weights @ fitted / weights.sum(1, keepdim=True)
 
 
 def _confidence(boxes: Tensor, scores: Tensor, is_main: Tensor, floor: float) -> float:

@@ -18,6 +18,9 @@ LEAST_AREA = 1e-5
 BOXES_PER_LABEL = 3
 # A large garment scores lower than a shoe or a belt, so size counts in choosing which boxes stay.
 SIZE_EXPONENT = 0.25
+# OWL-ViT's score for an ordinary good box, and the range outside which a score says no more.
+TYPICAL_SCORE = 0.15
+TELLING_SCORES = (0.05, 0.4)
 
 _CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
@@ -34,6 +37,11 @@ class Proposals:
     def __add__(self, other: "Proposals") -> "Proposals":
         boxes, scores = torch.cat([self.boxes, other.boxes]), torch.cat([self.scores, other.scores])
         return Proposals(boxes, scores, self.labels + other.labels)
+
+
+def box_priors(scores: Tensor) -> Tensor:
+    """Log odds to add to PDFS's: it knows which thing is sold, and the detector which of two boxes fits it better."""
+    return (scores.clamp(*TELLING_SCORES) / TYPICAL_SCORE).log()
 
 
 def keep_proposals(raw: Proposals, min_score: float, max_boxes: int) -> Proposals:

@@ -37,6 +37,11 @@ class Evidence(NamedTuple):
         appearance, fit, plain, graphic = rows.tensor_split([TOKEN_WIDTH, -PLAIN_WIDTH - 1, -1], dim=-1)
         return cls(appearance, fit.unflatten(-1, (FIT_MEASURES, -1)), plain, graphic)
 
+    def own_family(self) -> Tensor:
+        """A distribution over the families whose maps each box fits best, with zeros in the kinds' places."""
+        is_kind = torch.arange(CHANNELS, device=self.fit.device) < len(KINDS)
+        return (20 * self.fit[:, 0, :CHANNELS]).masked_fill(is_kind, -torch.inf).softmax(-1)
+
     def rows(self) -> Tensor:
         return torch.cat([part.flatten(1) for part in self], dim=1)
 

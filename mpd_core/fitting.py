@@ -11,6 +11,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from mpd_core.boxes import box_masks, middle_of
 from mpd_core.design import FROM_SCRATCH, Recipe
+from mpd_core.edges import EdgeFitter
 from mpd_core.garments import TOKEN_GRID, GarmentHead
 from mpd_core.titles import TitleReader
 
@@ -88,6 +89,14 @@ def fit_probe(probe: nn.Module, tokens: Sequence[Tensor], targets: Sequence[Tens
         return _map_loss(logits, torch.stack([targets[index] for index in indices]))
 
     _fit(probe, loss_of, len(tokens), 16, epochs)
+
+
+def fit_edge_fitter(fitter: EdgeFitter, boxes: Tensor, rows: Tensor, truth: Tensor, epochs: int = 12) -> None:
+    def loss_of(indices: list[int]) -> Tensor:
+        loss: Tensor = generalized_box_iou_loss(fitter(boxes[indices], rows[indices], trust=1), truth[indices], "mean")
+        return loss
+
+    _fit(fitter, loss_of, len(boxes), 128, epochs)
 
 
 def fit_title_reader(reader: TitleReader, titles: Sequence[Tensor], kinds: Tensor, epochs: int = 8) -> None:

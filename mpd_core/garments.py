@@ -20,6 +20,8 @@ FEATURED, GRAPHIC = len(KINDS), len(KINDS) + 1
 VOTERS = 24
 LEAST_PRESENCE = 0.15
 SAME_BOX_IOU = 0.85
+# Puts the head's scores on the detector's scale.
+FULL_SCORE = 0.2
 
 
 class _Block(nn.Module):
@@ -86,7 +88,7 @@ class Garments:
         seen = ((presence >= LEAST_PRESENCE) & (box_area(boxes) > LEAST_AREA)).nonzero()[:, 0]
         # Of two equal boxes, the one with a kind stays.
         kept = seen[nms(boxes[seen], presence[seen] - (seen == FEATURED).float(), SAME_BOX_IOU)]
-        return Proposals(boxes[kept], presence[kept], [MAPS[index] for index in kept.tolist()])
+        return Proposals(boxes[kept], FULL_SCORE * presence[kept], [MAPS[index] for index in kept.tolist()])
 
 
 @torch.no_grad()

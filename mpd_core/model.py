@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
+from mpd_core.decision import Decision, decide
 from mpd_core.design import Network
+from mpd_core.edges import EdgeFitter
 from mpd_core.evidence import CHANNELS, FIT_MEASURES, GENERAL_MAPS, PLAIN_WIDTH, WHOLE_BOX_MEASURES, Evidence
 from mpd_core.garments import TOKEN_WIDTH
 from mpd_core.kinds import KINDS
@@ -33,12 +36,15 @@ class GalleryModel(nn.Module):
         """Zeros for a missing title."""
         raise NotImplementedError
 
-    def embed_boxes(self, rows: Tensor, titles: Tensor) -> Tensor:
+    def embed_boxes(self, rows: Tensor, titles: Tensor, photos: Tensor) -> Tensor:
         return rows
 
-    def prior(self, rows: Tensor) -> Tensor | float:
-        """Log odds that are added to the network's when scoring."""
-        return 0
+    def finish(self, logits: Tensor, rows: Tensor, title: Tensor) -> Tensor:
+        """From the logits of one photo's boxes to their scores."""
+        return logits.sigmoid()
+
+    def fit_edges(self, boxes: Tensor, rows: Tensor) -> Tensor:
+        return boxes
 
     def forward(self, galleries: Sequence[Reading]) -> Tensor:
         """A logit for each box, gallery by gallery and photo by photo."""
@@ -47,15 +53,20 @@ class GalleryModel(nn.Module):
         numbers = [torch.repeat_interleave(torch.tensor(list(map(len, each.photos)))) for each in galleries]
         photos = pad_sequence(numbers, batch_first=True, padding_value=PADDING).to(titles.device)
         titles = titles.repeat_interleave((photos != PADDING).sum(1), dim=0)
-        logits: Tensor = self.network(self.embed_boxes(rows, titles), titles, photos)
+        logits: Tensor = self.network(self.embed_boxes(rows, titles, photos), titles, photos)
         return logits
 
     @torch.no_grad()
-    def score(self, gallery: Reading) -> list[Tensor]:
-        """For each photo, the probability that each box holds the product that is being sold."""
-        logits = self([gallery])
-        scores = (logits + self.prior(torch.cat(gallery.photos).to(logits))).sigmoid()
-        return list(scores.cpu().split([len(photo) for photo in gallery.photos]))
+    def score(self, gallery: Reading, priors: Sequence[Tensor] | None = None) -> list[Tensor]:
+        """For each photo, the probability that each box holds the product that is sold. `priors` are log odds."""
+        logits, (title,) = self([gallery]), self.embed_titles([gallery.title])
+        logits = logits + torch.cat(list(priors)).to(logits) if priors else logits
+        by_photo = zip(logits.split([len(rows) for rows in gallery.photos]), gallery.photos, strict=True)
+        return [self.finish(each, rows.to(each), title).cpu() for each, rows in by_photo]
+
+    @torch.no_grad()
+    def decide(self, boxes: Sequence[Tensor], gallery: Reading, priors: Sequence[Tensor] | None = None) -> Decision:
+        return decide(boxes, self.score(gallery, priors), list(map(self.fit_edges, boxes, gallery.photos)))
 
 
 class DefaultModel(GalleryModel):
@@ -64,33 +75,49 @@ class DefaultModel(GalleryModel):
     def __init__(self, network: Network = "pdfs", appearance_width: int = 32) -> None:
         super().__init__()
         self.title_reader = TitleReader()
+        self.edge_fitter = EdgeFitter()
         self.appearance = nn.Sequential(
             nn.LayerNorm(TOKEN_WIDTH, elementwise_affine=False),
             nn.Dropout(0.3),
             nn.Linear(TOKEN_WIDTH, appearance_width),
             nn.Tanh(),
         )
-        fits = (3 + GENERAL_MAPS) * FIT_MEASURES + WHOLE_BOX_MEASURES * CHANNELS
-        self.network = make_network(network, appearance_width + fits + PLAIN_WIDTH, CHANNELS, 128, as_published=False)
+        whole = WHOLE_BOX_MEASURES * (CHANNELS + GENERAL_MAPS) + PLAIN_WIDTH
+        self.prominence = nn.Sequential(nn.Linear(whole, 32), nn.ReLU(), nn.Linear(32, 1))
+        fits = (4 + GENERAL_MAPS) * FIT_MEASURES + WHOLE_BOX_MEASURES * CHANNELS
+        width = appearance_width + fits + PLAIN_WIDTH + 3
+        self.network = make_network(network, width, CHANNELS, 128, as_published=False)
 
     def embed_titles(self, titles: Sequence[Tensor]) -> Tensor:
         return self.title_reader.kinds(titles)
 
-    def embed_boxes(self, rows: Tensor, titles: Tensor) -> Tensor:
+    def embed_boxes(self, rows: Tensor, titles: Tensor, photos: Tensor) -> Tensor:
         evidence = Evidence.of_rows(rows)
         fit, general = evidence.fit[..., :CHANNELS], evidence.fit[..., CHANNELS:]
         # The contrastive baseline's box branch may not see the title.
         titles = titles * isinstance(self.network, GraphNetwork)
         is_kind = torch.arange(CHANNELS, device=rows.device) < len(KINDS)
-        # With no title to say which map matters, the family that the box itself fits best does.
-        own_family = (20 * fit[:, 0]).masked_fill(is_kind, -torch.inf).softmax(-1)
-        chosen = fit @ torch.stack([titles * is_kind, titles * ~is_kind, own_family], dim=-1)
+        # With no title to say which map matters, the gallery's vote and the box's own family do.
+        own = evidence.own_family()
+        prominence = self.prominence(
+            torch.cat([evidence.fit[:, :WHOLE_BOX_MEASURES].flatten(1), evidence.plain], dim=-1)
+        )
+        voted, shown = self.network.poll(own, prominence[:, 0], fit[:, 0], photos)
+        chosen = fit @ torch.stack([titles * is_kind, titles * ~is_kind, own, voted], dim=-1)
+        agreement = torch.stack([(own * each).sum(-1) for each in (titles, voted, shown)], dim=-1)
         fits = [each.flatten(1) for each in (chosen, general, fit[:, :WHOLE_BOX_MEASURES])]
-        return torch.cat([self.appearance(evidence.appearance), *fits, evidence.plain], dim=-1)
+        return torch.cat([self.appearance(evidence.appearance), *fits, evidence.plain, 4 * agreement], dim=-1)
 
-    def prior(self, rows: Tensor) -> Tensor:
-        """Sinks every box of a size chart or a logo."""
-        return -40 * (Evidence.of_rows(rows).graphic[:, 0] - 0.5).relu()
+    def fit_edges(self, boxes: Tensor, rows: Tensor) -> Tensor:
+        fitted: Tensor = self.edge_fitter(boxes.to(next(self.parameters())), rows)
+        return fitted.cpu()
+
+    def finish(self, logits: Tensor, rows: Tensor, title: Tensor) -> Tensor:
+        """Sinks every box of a size chart or a logo. Only a set has parts of two families, so the best box's wins."""
+        evidence = Evidence.of_rows(rows)
+        scores, own = (logits - 40 * (evidence.graphic[:, 0] - 0.5).relu()).sigmoid(), normalize(evidence.own_family())
+        unlike = (1 - own @ own[scores.argmax()]).clamp(0, 1)
+        return scores * (1 - scores.max() * unlike * (1 - title[KINDS.index("set")]))
 
 
 class PaperModel(GalleryModel):

@@ -6,7 +6,13 @@ each box's photo and is filled up with `PADDING`.
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, scaled_dot_product_attention
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    cosine_similarity,
+    normalize,
+    one_hot,
+    scaled_dot_product_attention,
+)
 
 from mpd_core.design import Network
 
@@ -17,7 +23,28 @@ def _two_layers(inputs: int, width: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
 
 
-class GraphNetwork(nn.Module):
+class _Network(nn.Module):
+    network: Network
+
+    def poll(self, votes: Tensor, prominence: Tensor, shown: Tensor, photos: Tensor) -> tuple[Tensor, Tensor]:
+        """Each photo's `votes`, by its boxes' `prominence`, and the most that it has `shown`.
+
+        A box learns the mean of these over the photos that its edges reach, and with no edges only its own.
+        """
+        if self.network in ("ng", "contrastive"):
+            return votes, shown
+        gallery = (photos != PADDING).nonzero()[:, 0]
+        photo = (gallery * photos.shape[1] + photos[photos != PADDING]).unique(return_inverse=True)[1]
+        member = one_hot(photo).T.to(votes)
+        voted = (prominence + member.log()).softmax(1) @ votes
+        most = torch.zeros_like(voted).scatter_reduce(0, photo[:, None].expand_as(shown), shown, "amax")
+        if self.network == "icfs":
+            return voted[photo], most[photo]
+        mean = normalize((one_hot(gallery).T.to(votes) @ member.T).sign(), p=1)
+        return (mean @ voted)[gallery], (mean @ most)[gallery]
+
+
+class GraphNetwork(_Network):
     """Graph learner, message passing, feature updater and node classifier: NG, ICFS, PCFS or PDFS.
 
     Unless `as_published`, each row of the adjacency passes through a softmax, because its raw entries grow with the
@@ -55,9 +82,10 @@ class GraphNetwork(nn.Module):
         return binary_cross_entropy_with_logits(logits, targets)
 
 
-class ContrastiveNetwork(nn.Module):
+class ContrastiveNetwork(_Network):
     """The baseline: boxes and titles in one space. A logit is above zero within `ACCEPTED` cosine distance."""
 
+    network = "contrastive"
     ACCEPTED = 0.1
     MARGIN = 0.5
     SHARPNESS = 10

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from mpd_core.decision import decide
 from mpd_core.design import Recipe
 from mpd_core.fitting import epochs_of
 from mpd_core.metrics import LabelledGallery, LabelledPhoto, mark
@@ -61,5 +60,5 @@ def train_epochs(
 @torch.no_grad()
 def product_accuracy(model: GalleryModel, galleries: Sequence[LabelledGallery]) -> float:
     """The share of galleries in which every photo is right."""
-    decisions = (decide([photo.boxes for photo in each.photos], model.score(each.read())) for each in galleries)
+    decisions = (model.decide([photo.boxes for photo in each.photos], each.read()) for each in galleries)
     return mean(float(mark(each.photos, decision).right) for each, decision in zip(galleries, decisions, strict=True))

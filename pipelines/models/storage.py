@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from mpd_core.design import Design
@@ -13,7 +13,7 @@ from mpd_core.model import DefaultModel, GalleryModel, PaperModel
 from pipelines.models.backbones import Backbones, DefaultBackbones, PaperBackbones
 from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.weights import BACKBONES, METADATA_KEY, MODEL, Description, Weights
-from pipelines.workspace.files import atomic
+from pipelines.workspace.files import write_atomically
 
 
 def read_part(weights: Weights, prefix: str) -> dict[str, Tensor]:
@@ -52,6 +52,5 @@ def save_weights(path: Path, description: Description, model: GalleryModel, back
     tensors = model.state_dict(prefix=MODEL)
     if description.design.preset == "default" or description.design.fine_tuned:
         tensors |= backbones.state_dict(prefix=BACKBONES)
-    with atomic(path) as partial:
-        stored = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        save_file(stored, partial, {METADATA_KEY: description.model_dump_json()})
+    stored = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    write_atomically(path, save(stored, {METADATA_KEY: description.model_dump_json()}))

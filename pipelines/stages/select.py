@@ -25,14 +25,20 @@ def galleries_of(products: pa.Table, boxes: pa.Table) -> dict[str, Gallery]:
     """One merchant's galleries by product, in the order of the boxes."""
     rows = products.select(["product_id", "title", "categories"]).to_pylist()
     texts = {row["product_id"]: product_text(row["title"], row["categories"]) for row in rows}
-    coordinates, labels = corners(boxes), boxes["label"].to_pylist()
+    coordinates, scores, labels = corners(boxes), boxes["score"].to_numpy(), boxes["label"].to_pylist()
 
     def photo(rows: PhotoRows) -> Photo:
         # Only a photo that went through the detector has this box.
-        return Photo(rows.photo_hash, coordinates[rows.rows], supplied=WHOLE_PHOTO not in labels[rows.rows])
+        supplied = WHOLE_PHOTO not in labels[rows.rows]
+        return Photo(rows.photo_hash, coordinates[rows.rows], scores[rows.rows], supplied)
 
     by_product = groupby(photo_rows(boxes), lambda rows: rows.product_id)
     return {product_id: Gallery(texts.get(product_id, ""), list(map(photo, group))) for product_id, group in by_product}
+
+
+def _key(gallery: Gallery) -> str:
+    photos = [(each.photo_hash, each.boxes.tolist(), each.scores.tolist(), each.supplied) for each in gallery.photos]
+    return fingerprint(gallery.text, photos)
 
 
 def _with_decisions(boxes: pa.Table, decided: pa.Table) -> pa.Table:
@@ -45,12 +51,7 @@ def _with_decisions(boxes: pa.Table, decided: pa.Table) -> pa.Table:
 def select(step: Step) -> Outcome:
     boxes, products = step.read("boxes"), step.read("products", ["product_id", "title", "categories"])
     galleries = galleries_of(products, boxes)
-    keys = [
-        fingerprint(
-            gallery.text, [(each.photo_hash, each.boxes.tobytes().hex(), each.supplied) for each in gallery.photos]
-        )
-        for gallery in galleries.values()
-    ]
+    keys = list(map(_key, galleries.values()))
     model = Call("pipelines.workers.select:SelectWorker", (step.job.workspace, step.job.weights))
     computed = step.run_model(model, dict(zip(keys, galleries.values(), strict=True)))
 

@@ -12,7 +12,7 @@ from torch import nn
 
 from mpd_core.design import FROM_SCRATCH, Design, Network
 from mpd_core.fitting import fit_title_reader
-from mpd_core.kinds import KINDS
+from mpd_core.kinds import CLOTHES, FAMILY_OF_KIND, KINDS
 from mpd_core.metrics import LabelledGallery
 from mpd_core.model import DefaultModel
 from mpd_core.titles import NO_KIND, TitleReader
@@ -21,13 +21,15 @@ from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.pretrained import TitleEncoder
 from pipelines.models.storage import save_weights, shipped_reader
 from pipelines.models.weights import Description
-from pipelines.training.dataset import CPU, TEST_LOT, TRAINING_LOTS, VALIDATION_LOT, Dataset
+from pipelines.training.dataset import CPU, TEST_LOT, TRAINING_LOTS, VALIDATION_LOT, Dataset, train_edge_fitter
 from pipelines.training.encode import encode_cached
-from pipelines.training.galleries import Titles
+from pipelines.training.galleries import GalleryMaker, Titles
 from pipelines.training.sources import Scene
-from pipelines.training.titles import english_kind, made_up_title
+from pipelines.training.titles import english_kind, made_up_title, multipack_title
 
 TITLES_PER_KIND = 600
+# For training, validation and the test.
+GALLERY_ROUNDS = (5, 4, 8)
 
 
 def main(
@@ -43,17 +45,16 @@ def main(
     reader = shipped_reader(CPU) if keep_reader else dataset.fit_reader()
     torch.manual_seed(0)
     title_reader, titles = train_title_reader(dataset.scenes, cache)
-    train, validation, test = (
-        dataset.galleries(reader, titles, lots, rounds)
-        for lots, rounds in ((TRAINING_LOTS, 5), ([VALIDATION_LOT], 4), ([TEST_LOT], 8))
-    )
+    seen = [dataset.seen(reader, lots) for lots in (TRAINING_LOTS, [VALIDATION_LOT], [TEST_LOT])]
+    edge_fitter = train_edge_fitter(seen[0])
+    train, validation, test = (GalleryMaker(some, titles).make(n) for some, n in zip(seen, GALLERY_ROUNDS, strict=True))
 
-    for network in get_args(Network) if family else [Design.network]:
+    for network in reversed(get_args(Network)) if family else [Design.network]:
         file = family / f"{network}.safetensors" if family else output
         torch.manual_seed(0)
         model = DefaultModel(network)
-        # Its dropout stays on: it has seen these titles, and will be less sure of real ones.
-        model.title_reader = title_reader.requires_grad_(False)
+        # The title reader's dropout stays on: it has seen these titles, and will be less sure of real ones.
+        model.title_reader, model.edge_fitter = title_reader.requires_grad_(False), edge_fitter
         list(train_epochs(model, train, validation, FROM_SCRATCH))
         save_weights(file, Description(design=Design(network=network)), model, nn.ModuleDict({"reader": reader}))
         typer.echo(f"{network}: {summary(model, test)}")
@@ -76,6 +77,8 @@ def train_title_reader(scenes: Sequence[Scene], cache: Path) -> tuple[TitleReade
     kinds = [*KINDS, *common, "top", None] * TITLES_PER_KIND
     titled = [(made_up_title(kind, fillers, rng), kind) for kind in kinds]
     titled += [(scene.title, english_kind(scene.title.rpartition(". ")[0])) for scene in scenes if scene.title]
+    accessories = [kind for kind in KINDS if FAMILY_OF_KIND[kind] not in CLOTHES] * (TITLES_PER_KIND // 10)
+    titled += [(multipack_title(kind, fillers, rng), kind) for kind in accessories]
     titled.sort(key=lambda pair: len(pair[0]))
     texts = [title for title, _ in titled]
     embedded = encode_cached(cache / "titles.pt", texts, lambda some: [each.half() for each in encoder(some)], 64)

@@ -1,4 +1,4 @@
-"""The training pictures with their tokens, and the galleries that a trained photo reader makes of them."""
+"""The training pictures with their tokens, and the evidence that a trained photo reader finds in them."""
 
 import random
 import zlib
@@ -8,19 +8,20 @@ from pathlib import Path
 import torch
 from torch import Tensor
 from torch.nn.functional import dropout
+from torchvision.ops import box_iou
 
 from mpd_core.detection import Proposals
+from mpd_core.edges import EdgeFitter
 from mpd_core.evidence import HEADS, PhotoReader, box_evidence
-from mpd_core.fitting import fit_garment_head, fit_probe
+from mpd_core.fitting import fit_edge_fitter, fit_garment_head, fit_probe
 from mpd_core.garments import TOKEN_GRID, GarmentHead, find_garments
-from mpd_core.metrics import LabelledGallery
 from pipelines.models.detectors import load_detector
 from pipelines.models.pixels import mean_colours
 from pipelines.models.pretrained import Backbone
 from pipelines.photos.decode import decode
 from pipelines.settings import DetectSettings
 from pipelines.training.encode import encode_cached
-from pipelines.training.galleries import GalleryMaker, Seen, SeenView, Titles
+from pipelines.training.galleries import Seen, SeenView
 from pipelines.training.graphics import Graphic
 from pipelines.training.sources import Scene, read_scenes
 from pipelines.training.views import WHOLE, View, views_of, wide_views
@@ -32,7 +33,8 @@ LOTS = 14
 VALIDATION_LOT, TEST_LOT = 0, 1
 TRAINING_LOTS = range(2, LOTS)
 HEAD_EPOCHS = 12
-MOST_CHANNELS_LOST = 0.6
+MOST_CHANNELS_LOST = 0.3
+ROUGH_IOU = 0.4
 
 Picture = View | Graphic
 
@@ -69,11 +71,25 @@ class Dataset:
         fit_probe(reader.foreground_probe, [tokens for _, tokens in views], targets, 2)
         return reader
 
-    def galleries(self, reader: PhotoReader, titles: Titles, lots: Sequence[int], rounds: int) -> list[LabelledGallery]:
-        seen = [_see(reader, picture, tokens) for picture, tokens in self._of_lots(lots)]
-        views = [each for each in seen if isinstance(each, SeenView)]
-        graphics = [each for each in seen if not isinstance(each, SeenView)]
-        return GalleryMaker(views, graphics, titles, random.Random(0)).make(rounds)
+    def seen(self, reader: PhotoReader, lots: Sequence[int]) -> list[Seen]:
+        return [_see(reader, picture, tokens) for picture, tokens in self._of_lots(lots)]
+
+
+def train_edge_fitter(seen: Sequence[Seen]) -> EdgeFitter:
+    """Each box that roughly fits something in a street photo learns the way to it."""
+    examples = []
+    for each in seen:
+        if isinstance(each, SeenView) and each.view.scene.on_street:
+            truth = torch.cat(
+                [each.view.item_boxes(), *(each.view.place(item.parts) for item in each.view.scene.items)]
+            )
+            iou, nearest = box_iou(each.boxes, truth).nan_to_num().max(1)
+            near = iou > ROUGH_IOU
+            examples.append((each.boxes[near], each.evidence[near], truth[nearest[near]]))
+    fitter = EdgeFitter()
+    boxes, rows, truth = map(torch.cat, zip(*examples, strict=True))
+    fit_edge_fitter(fitter, boxes, rows, truth)
+    return fitter
 
 
 def _scenes(data: Path, cache: Path) -> list[Scene]:

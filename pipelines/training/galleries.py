@@ -21,6 +21,7 @@ WRONG_TITLE_SHARE = 0.08
 COLOURWAY_SHARE = 0.5
 OTHER_PRODUCT_SHARE = 0.2
 GRAPHIC_SHARE = 0.06
+DETAIL_SHARE = 0.5
 SHOWN = 0.6
 
 _NOTHING = torch.zeros(0, 4)
@@ -50,11 +51,13 @@ class SeenView(Seen):
 
 
 class GalleryMaker:
-    def __init__(self, views: Sequence[SeenView], graphics: Sequence[Seen], titles: Titles, rng: random.Random) -> None:
-        self._views, self._graphics, self._titles, self._rng = views, graphics, titles, rng
+    def __init__(self, pictures: Sequence[Seen], titles: Titles) -> None:
+        self._views = [each for each in pictures if isinstance(each, SeenView)]
+        self._graphics = [each for each in pictures if not isinstance(each, SeenView)]
+        self._titles, self._rng = titles, random.Random(0)
         self._by_scene: dict[object, list[SeenView]] = defaultdict(list)
         self._by_kind: dict[str, list[SeenView]] = defaultdict(list)
-        for seen in views:
+        for seen in self._views:
             self._by_scene[seen.view.scene.path].append(seen)
             if seen.subject and not seen.view.scene.on_street:
                 self._by_kind[seen.subject.kind].append(seen)
@@ -80,8 +83,12 @@ class GalleryMaker:
             wrong = rng.choice(list(self._titles))
             title = rng.choice(self._titles[wrong]) if chance > UNTITLED_SHARE and _lacks(scene, wrong) else title[:0]
             chosen = rng.sample(framed, rng.randint(1, len(framed)))
-            others = [seen for seen in others if seen.subject is None]
-            chosen += rng.sample(others, min(rng.choice((0, 1, 1, 2)), len(others)))
+            wide = [seen for seen in others if seen.subject is None]
+            # A detail that happens to feature something else, as a trouser hem does a shoe, is outvoted.
+            details = [seen for seen in views if seen.subject and seen.subject is not item and _is_large_in(seen, item)]
+            if len(chosen) > 1 and details and rng.random() < DETAIL_SHARE:
+                chosen.append(rng.choice(details))
+            chosen += rng.sample(wide, min(rng.choice((0, 1, 1, 2)), len(wide)))
         else:
             chosen = rng.sample(framed + others, min(rng.randint(1, 3), len(framed + others)))
 
@@ -97,6 +104,10 @@ class GalleryMaker:
             photos.append((rng.choice(self._graphics), _NOTHING))
         read = partial(Reading, [seen.evidence for seen, _ in photos], title)
         return LabelledGallery([LabelledPhoto(seen.boxes, truth) for seen, truth in photos], read)
+
+
+def _is_large_in(seen: SeenView, item: Item) -> bool:
+    return bool(box_area(seen.view.place(item.box[None])) > 0.15)
 
 
 def _as_set(scene: Scene) -> list[Item]:

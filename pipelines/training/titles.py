@@ -47,3 +47,9 @@ def made_up_title(kind: str | None, fillers: Sequence[str], rng: random.Random) 
     chance = rng.random()
     title = " ".join(names + modifiers if chance < 0.2 else words)
     return product_text(title, [rng.choice(_WORDS["departments"].split(", ")) if chance > 0.85 else category])
+
+
+def multipack_title(kind: str, fillers: Sequence[str], rng: random.Random) -> str:
+    """Several of one thing, which shops call a set though it is no outfit."""
+    title, dot, category = made_up_title(kind, fillers, rng).partition(". ")
+    return rng.choice(("{} set", "{} set", "set of 3 {}", "2-piece {} set", "{} 3-pack")).format(title) + dot + category

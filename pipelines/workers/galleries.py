@@ -6,6 +6,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from mpd_core.detection import box_priors
 from mpd_core.metrics import LabelledPhoto
 from mpd_core.model import Reading
 from pipelines.batches import batches
@@ -19,6 +20,10 @@ GALLERIES_AT_ONCE = 16
 
 def boxes_of(gallery: Gallery) -> list[Tensor]:
     return [torch.tensor(photo.boxes, dtype=torch.float32) for photo in gallery.photos]
+
+
+def priors_of(gallery: Gallery) -> list[Tensor]:
+    return [box_priors(torch.tensor(photo.scores).float()) * (not photo.supplied) for photo in gallery.photos]
 
 
 def labelled_photos(example: Example) -> list[LabelledPhoto]:

@@ -13,10 +13,11 @@ from pipelines.workspace.layout import Workspace
 
 @dataclass(frozen=True)
 class Photo:
-    """`boxes` has rows of corners. Those that the user `supplied` are never moved."""
+    """`boxes` has rows of corners. Those that the user `supplied` are never moved, and their `scores` are ignored."""
 
     photo_hash: str
     boxes: NDArray[np.float64]
+    scores: NDArray[np.float64]
     supplied: bool
 
 

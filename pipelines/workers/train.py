@@ -57,7 +57,8 @@ def _start(device: torch.device, job: Training) -> tuple[Backbones, GalleryModel
         if (description := weights.describe()).design == job.design:
             return load_backbones(weights, device), load_model(weights, device), recipe, description.learned
     assert isinstance(model, DefaultModel)
-    model.title_reader.load_state_dict(read_part(SHIPPED_WEIGHTS, f"{MODEL}title_reader."))
+    for part in ("title_reader", "edge_fitter"):
+        model.get_submodule(part).load_state_dict(read_part(SHIPPED_WEIGHTS, f"{MODEL}{part}."))
     return load_backbones(SHIPPED_WEIGHTS, device), model, replace(recipe, rate=FROM_SCRATCH.rate), []
 
 

@@ -47,6 +47,20 @@ def test_which_boxes_a_box_hears(network, heard, as_published):
     assert boxes.grad.abs().sum(1).nonzero()[:, 0].tolist() == heard
 
 
+@pytest.mark.parametrize(
+    ("network", "voted", "shown"),
+    [
+        ("ng", [1, 0, 0, 1], [1, 0, 0, 1]),
+        ("icfs", [0.75, 0.75, 0, 1], [1, 1, 0, 1]),
+        ("pdfs", [0.375, 0.375, 0.375, 1], [0.5, 0.5, 0.5, 1]),
+    ],
+)
+def test_a_poll_reaches_as_far_as_the_edges(network, voted, shown):
+    votes, prominence = torch.tensor([[1.0], [0], [0], [1]]), torch.tensor([3.0, 1, 1, 1]).log()
+    found = make_network(network, BOX, TITLE, WIDTH, False).poll(votes, prominence, votes, batch([[0, 0, 1], [0]])[2])
+    assert [each[:, 0].tolist() for each in found] == [pytest.approx(voted), shown]
+
+
 def pdfs_in_dgl(model, boxes, titles, photos):
     """The same layers, with the messages sent along the edges of a batch of complete graphs."""
     os.environ["DGLBACKEND"] = "pytorch"

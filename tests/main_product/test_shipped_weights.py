@@ -20,6 +20,7 @@ def test_titles_are_read_in_several_languages_and_a_missing_one_says_nothing():
         "Fjellvind Insulated Parka": "outerwear",
         "Vestido midi con volantes": "one-piece",
         "Pantalon large en velours": "trousers",
+        "Ada Hoop Earrings Set": "earrings",
         "Kožená kabelka přes rameno": "bag",
     }
     cpu = torch.device("cpu")

@@ -9,8 +9,9 @@ from torchvision.ops import box_iou
 
 from mpd_core.boxes import box_masks
 from mpd_core.design import FROM_SCRATCH, Design, recipe_for
+from mpd_core.edges import EdgeFitter
 from mpd_core.evidence import Evidence, box_evidence
-from mpd_core.fitting import HeadTargets, epochs_of, fit_garment_head
+from mpd_core.fitting import HeadTargets, epochs_of, fit_edge_fitter, fit_garment_head
 from mpd_core.garments import MAPS, TOKEN_GRID, TOKEN_WIDTH, GarmentHead, Garments, find_garments
 from mpd_core.metrics import LabelledGallery, LabelledPhoto
 from mpd_core.model import DefaultModel, Reading
@@ -68,6 +69,29 @@ def test_the_garment_head_learns_where_a_kind_is():
     for garments, box in zip(find_garments([head], torch.stack(tokens[:8])), boxes, strict=False):
         assert garments.proposals().labels == ["skirt"]
         assert box_iou(garments.proposals().boxes, box[None]) > 0.6
+
+
+def test_the_edge_fitter_learns_to_tighten_a_box():
+    torch.manual_seed(0)
+    truth = torch.stack([skirt_boxes(float(top))[0] for top in 0.1 + 0.5 * torch.rand(30)])
+    loose = truth[:, None] + 0.04 * torch.randn(30, 20, 4)
+    rows, fitter = torch.cat(list(map(evidence_of, truth, loose))), EdgeFitter()
+    loose, truth = loose.flatten(0, 1), truth.repeat_interleave(20, 0)
+    fit_edge_fitter(fitter, loose[100:], rows[100:], truth[100:], epochs=60)
+    before, after = (box_iou(each, truth[:100]).diagonal().mean() for each in (loose[:100], fitter(loose, rows)[:100]))
+    assert after > before + 0.05
+
+
+@pytest.mark.parametrize(("kind", "parts"), [("skirt", 1), ("set", 2)])
+def test_only_a_set_has_main_boxes_of_two_families(kind, parts):
+    boxes, maps = skirt_boxes(0.5)[::2], skirt_maps(skirt_boxes(0.5)[0])
+    maps[..., MAPS.index("top")] = skirt_maps(boxes[1])[..., SKIRT]
+    garments = Garments(maps, boxes[0].expand(len(MAPS), 4), maps.amax((0, 1)))
+    rows = box_evidence(
+        torch.randn(*TOKEN_GRID, TOKEN_WIDTH), torch.rand(*TOKEN_GRID, 3), garments, maps.amax(-1), boxes
+    )
+    scores = DefaultModel().finish(torch.tensor([2.0, 1]), rows, torch.eye(len(MAPS))[MAPS.index(kind)])
+    assert (scores > 0.5).sum() == parts
 
 
 def test_training_learns_which_box_is_main_and_passes_over_unlabelled_photos():
