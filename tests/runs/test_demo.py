@@ -15,7 +15,8 @@ import pinstripe
 from attr_core.grids import PATCH_BOXES, TOKEN_GRID, patch_in_photo
 from attr_core.patches import pool_patches
 from attr_core.space import Space
-from pipelines.models.pretrained import Backbone, crop
+from pipelines.models.pixels import crop
+from pipelines.models.pretrained import Backbone
 from pipelines.stages.chain import CHAIN
 from pipelines.tables import CORNERS
 from pipelines.workers.photos import load_photo
