@@ -28,6 +28,9 @@ class Reading:
     def untitled(self) -> "Reading":
         return Reading(self.photos, self.title[:0])
 
+    def by_photo(self, values: Tensor) -> list[Tensor]:
+        return list(values.split([len(rows) for rows in self.photos]))
+
 
 class GalleryModel(nn.Module):
     network: GraphNetwork | ContrastiveNetwork
@@ -39,8 +42,8 @@ class GalleryModel(nn.Module):
     def embed_boxes(self, rows: Tensor, titles: Tensor, photos: Tensor) -> Tensor:
         return rows
 
-    def finish(self, logits: Tensor, rows: Tensor, title: Tensor) -> Tensor:
-        """From the logits of one photo's boxes to their scores."""
+    def finish(self, logits: Tensor, gallery: Reading, title: Tensor) -> Tensor:
+        """From the logits of a gallery's boxes to their scores."""
         return logits.sigmoid()
 
     def fit_edges(self, boxes: Tensor, rows: Tensor) -> Tensor:
@@ -61,8 +64,7 @@ class GalleryModel(nn.Module):
         """For each photo, the probability that each box holds the product that is sold. `priors` are log odds."""
         logits, (title,) = self([gallery]), self.embed_titles([gallery.title])
         logits = logits + torch.cat(list(priors)).to(logits) if priors else logits
-        by_photo = zip(logits.split([len(rows) for rows in gallery.photos]), gallery.photos, strict=True)
-        return [self.finish(each, rows.to(each), title).cpu() for each, rows in by_photo]
+        return gallery.by_photo(self.finish(logits, gallery, title).cpu())
 
     @torch.no_grad()
     def decide(self, boxes: Sequence[Tensor], gallery: Reading, priors: Sequence[Tensor] | None = None) -> Decision:
@@ -112,12 +114,21 @@ class DefaultModel(GalleryModel):
         fitted: Tensor = self.edge_fitter(boxes.to(next(self.parameters())), rows)
         return fitted.cpu()
 
-    def finish(self, logits: Tensor, rows: Tensor, title: Tensor) -> Tensor:
-        """Sinks every box of a size chart or a logo. Only a set has parts of two families, so the best box's wins."""
-        evidence = Evidence.of_rows(rows)
+    def finish(self, logits: Tensor, gallery: Reading, title: Tensor) -> Tensor:
+        """Sinks size charts and logos, and what is of another family than the product: only a set has two."""
+        evidence = Evidence.of_rows(torch.cat(gallery.photos).to(logits))
         scores, own = (logits - 40 * (evidence.graphic[:, 0] - 0.5).relu()).sigmoid(), normalize(evidence.own_family())
-        unlike = (1 - own @ own[scores.argmax()]).clamp(0, 1)
-        return scores * (1 - scores.max() * unlike * (1 - title[KINDS.index("set")]))
+
+        def left_by(best: Tensor, family: Tensor, families: Tensor) -> Tensor:
+            return 1 - best * (1 - families @ family).clamp(0, 1) * (1 - title[KINDS.index("set")])
+
+        # Without a title that names a kind, the gallery's best box is too often the wrong one to rule out a photo.
+        finished, named = [], scores.max() * title[: len(KINDS)].sum()
+        for some, families in zip(gallery.by_photo(scores), gallery.by_photo(own), strict=True):
+            family = families[some.argmax()]
+            of_photo = left_by(named, own[scores.argmax()], family)
+            finished.append(some * left_by(some.max(), family, families) * of_photo)
+        return torch.cat(finished)
 
 
 class PaperModel(GalleryModel):

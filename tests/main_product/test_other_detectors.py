@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from torchvision.ops import box_iou
+from torchvision.ops import box_convert, box_iou
 
 from mpd_core.vocabulary import FASHION_VOCABULARY, WHOLE_PHOTO
 from pinstripe import PinstripeError
@@ -63,8 +63,14 @@ def test_owl_vits_boxes_do_not_drift_at_a_smaller_size(shared_data):
     drifts = []
     for first, second in zip(own, smaller, strict=True):
         iou, nearest = box_iou(first.boxes[:-1], second.boxes).max(1)
-        drifts.append((second.boxes[nearest] - first.boxes[:-1])[iou > 0.5])
-    assert torch.cat(drifts).median(0).values.abs().max() < 0.006
+        pairs = (second.boxes[nearest], first.boxes[:-1])
+        found, wanted = (box_convert(each[iou > 0.5], "xyxy", "cxcywh") for each in pairs)
+        scale = (found[:, 2:] / wanted[:, 2:]).prod(1, keepdim=True).sqrt()
+        drifts.append(torch.cat([found[:, :2] - wanted[:, :2], scale - 1], dim=1))
+    drift = torch.cat(drifts).median(0).values.abs()
+    # Uncorrected, centres move by a hundredth of the photo and sizes by a tenth.
+    assert drift[:2].max() < 0.005
+    assert drift[2] < 0.05
 
 
 def test_a_model_that_is_no_detector_is_a_clear_error():

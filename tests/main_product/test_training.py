@@ -90,7 +90,8 @@ def test_only_a_set_has_main_boxes_of_two_families(kind, parts):
     rows = box_evidence(
         torch.randn(*TOKEN_GRID, TOKEN_WIDTH), torch.rand(*TOKEN_GRID, 3), garments, maps.amax(-1), boxes
     )
-    scores = DefaultModel().finish(torch.tensor([2.0, 1]), rows, torch.eye(len(MAPS))[MAPS.index(kind)])
+    title = torch.eye(len(MAPS))[MAPS.index(kind)]
+    scores = DefaultModel().finish(torch.tensor([2.0, 1]), Reading([rows], rows[:0]), title)
     assert (scores > 0.5).sum() == parts
 
 
