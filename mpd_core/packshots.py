@@ -17,7 +17,7 @@ _SINGLE_GARMENTS = {kind for kind, family in FAMILY_OF_KIND.items() if family in
 
 
 def lone_garment(pixels: Tensor, seen: Proposals) -> Proposals | None:
-    """The outline of all that is not backdrop in (3, SIDE, SIDE) pixels, if the head has seen a garment there and no more."""
+    """The outline of all but the backdrop in (3, SIDE, SIDE) pixels, if the head saw a garment there and no more."""
     edges = torch.cat([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], dim=1)
     differs = (pixels - edges.median(1).values[:, None, None]).abs().amax(0) > BACKDROP_TOLERANCE
     inner = differs[1:-1, 1:-1].sum()
