@@ -1,44 +1,54 @@
-"""A cluster becomes a candidate: its example patches, its threshold and its place in the review queue."""
+"""A look becomes a candidate: its threshold, its merit and its place in the review queue."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-EXAMPLES = 16
+# How far the threshold lies from the examples' own products towards the catalog's median.
+THRESHOLD_SHARE = 0.6
 SAME_MEMBERS_JACCARD = 0.6
+SAME_NAME_LIKENESS = 0.6
 
 
-def choose_examples(cluster: Tensor, points: Tensor, owners: Tensor) -> Tensor:
-    """The patches nearest to the cluster's centre, each from another product."""
-    vectors = points[cluster].float()
-    central = cluster[(vectors @ vectors.mean(0)).argsort(descending=True, stable=True)]
-    _, firsts = np.unique(owners[central].numpy(), return_index=True)
-    return central[torch.from_numpy(np.sort(firsts)[:EXAMPLES])]
+@dataclass(frozen=True)
+class Reach:
+    """Each product's distance to a look. `contrast` says how much nearer its examples are than the usual product."""
+
+    distances: NDArray[np.float64]
+    threshold: float
+    contrast: float
+
+    @property
+    def members(self) -> NDArray[np.bool_]:
+        return self.distances <= self.threshold
 
 
-def suggest_threshold(distances: NDArray[np.floating], in_cluster: NDArray[np.bool_]) -> float:
-    """The distance within which the products best match, by F1, those that the cluster came from."""
-    order = distances.argsort(kind="stable")
-    f1 = in_cluster[order].cumsum() / (np.arange(1, len(order) + 1) + in_cluster.sum())
-    return float(distances[order[f1.argmax()]])
+def suggest_threshold(own: NDArray[np.floating], catalog: NDArray[np.floating]) -> tuple[float, float]:
+    """From the distances of the examples' `own` products and of the catalog: a threshold, and the contrast."""
+    near = float(np.median(own))
+    contrast = max(float(np.median(catalog)) - near, 0)
+    return round(near + THRESHOLD_SHARE * contrast, 6), contrast
 
 
-def merit_of(novelty: float, patches: int) -> float:
-    """A look that many patches share is likelier to be one that shoppers know."""
-    return novelty * math.sqrt(patches)
+def merit_of(contrast: float, novelty: float, clarity: float) -> float:
+    """`clarity` is its best term's score. A look that no term fits is put back, not out."""
+    return contrast * math.sqrt(novelty) * max(clarity, 1)
 
 
-def review_order(merit: NDArray[np.floating], members: NDArray[np.bool_]) -> list[int]:
+def review_order(merit: NDArray[np.floating], members: NDArray[np.bool_], names: Sequence[str | None]) -> list[int]:
     """Best first, with merit discounted by likeness to those already queued. Repeats are left out."""
     baskets = members.astype(np.float32)
     shared = baskets @ baskets.T
     jaccard = shared / np.maximum(shared.diagonal()[:, None] + shared.diagonal() - shared, 1)
-    likeness, queue = np.zeros(len(merit)), []
-    while (fresh := likeness < SAME_MEMBERS_JACCARD).any():
-        queue.append(int(np.where(fresh, merit * (1 - likeness), -np.inf).argmax()))
-        likeness = np.maximum(likeness, jaccard[queue[-1]])
-        likeness[queue[-1]] = 1
+    named = np.array(names, dtype=object)
+    alike = np.maximum(jaccard, SAME_NAME_LIKENESS * ((named[:, None] == named) & named.astype(bool)))
+    likeness, waiting, queue = np.zeros(len(merit)), np.ones(len(merit), dtype=bool), []
+    while waiting.any():
+        queue.append(best := int(np.where(waiting, merit * (1 - likeness), -np.inf).argmax()))
+        likeness = np.maximum(likeness, alike[best])
+        waiting &= jaccard[best] < SAME_MEMBERS_JACCARD
+        waiting[best] = False
     return queue

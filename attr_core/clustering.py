@@ -11,7 +11,8 @@ from torch import Tensor
 from attr_core.filters import Integers
 from attr_core.kmeans import fit_centres, nearest_centre
 
-MAX_PARTS = 256
+PATCHES_PER_PART = 100
+MAX_PARTS = 1000
 
 
 def components(indices: Integers, lengths: Integers) -> list[Tensor]:
@@ -31,11 +32,17 @@ def _grouped(members: Tensor, labels: Tensor) -> list[Tensor]:
 
 
 def clusters_within(
-    groups: list[Tensor], points: Tensor, owners: Tensor, min_products: int, max_products: int, device: torch.device
+    groups: list[Tensor],
+    points: Tensor,
+    owners: Tensor,
+    min_products: int,
+    max_products: int,
+    split: bool,
+    device: torch.device,
 ) -> tuple[list[Tensor], Counter[str]]:
     """The groups that span from `min_products` up to `max_products`, and how many others were dropped.
 
-    One component often swallows most of a catalog. The paper discards it; here k-means cuts it into parts.
+    One component often swallows most of a catalog. The paper discards it; with `split`, k-means cuts it into parts.
     """
     kept, dropped, waiting = [], Counter[str](), list(groups)
     while waiting:
@@ -45,8 +52,10 @@ def clusters_within(
             dropped["small_cluster"] += 1
         elif products < max_products:
             kept.append(group)
+        elif not split:
+            dropped["large_cluster"] += 1
         else:
-            count = min(max(2, len(group) // (3 * max_products)), MAX_PARTS)
+            count = min(max(2, len(group) // PATCHES_PER_PART), MAX_PARTS)
             vectors = points[group]
             parts = _grouped(group, nearest_centre(vectors, fit_centres(vectors, count, 15, device)).cpu())
             if len(parts) > 1:

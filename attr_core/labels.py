@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 MIN_HOLDERS = 2
-NAME_WORDS = 2
-MIN_NAME_CORRELATION = 0.15
 
 
 @dataclass(frozen=True)
@@ -55,12 +53,4 @@ def novelty(labels: Labels, distances: NDArray[np.floating]) -> tuple[float, str
     correlations = labels.correlation(-distances)
     if not len(correlations) or correlations.max() <= 0:
         return 1.0, None
-    return 1 - float(correlations.max()), labels.names[int(correlations.argmax())]
-
-
-def suggest_name(words: Labels, members: NDArray[np.bool_]) -> str | None:
-    """The words that the members' text over-uses, if any stands out."""
-    correlations = np.where(words.holders @ members.astype(np.float64) >= MIN_HOLDERS, words.correlation(members), 0)
-    best = np.argsort(-correlations, kind="stable")[:NAME_WORDS]
-    floor = max(MIN_NAME_CORRELATION, 0.7 * correlations.max(initial=0))
-    return " ".join(words.names[index] for index in best if correlations[index] >= floor) or None
+    return max(0, 1 - float(correlations.max())), labels.names[int(correlations.argmax())]

@@ -23,7 +23,7 @@ class Space:
 
 def supported_dimensions(products: int) -> int:
     """Past this many, a catalog's directions tell single products apart, and whitening would magnify those."""
-    return round(3 * math.sqrt(products))
+    return round(4 * math.sqrt(products))
 
 
 def fit_space(sample: Tensor, dimensions: int) -> Space:

@@ -1,11 +1,13 @@
 """Pinstripe's Python interface. docs/usage.md has examples."""
 
+from pipelines.discovering import discover, tune
 from pipelines.errors import PinstripeError
 from pipelines.export import export, read_table
 from pipelines.feeds.inspection import inspect
 from pipelines.learning.evaluate import evaluate
 from pipelines.learning.models import models
 from pipelines.learning.train import train
+from pipelines.recommending.recommend import recommend
 from pipelines.runner import run
 from pipelines.settings import Settings
 from pipelines.status import status
@@ -13,12 +15,15 @@ from pipelines.status import status
 __all__ = [
     "PinstripeError",
     "Settings",
+    "discover",
     "evaluate",
     "export",
     "inspect",
     "models",
     "read_table",
+    "recommend",
     "run",
     "status",
     "train",
+    "tune",
 ]

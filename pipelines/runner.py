@@ -4,13 +4,14 @@ import os
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pipelines.cluster.lazy import Cluster
 from pipelines.errors import PinstripeError
 from pipelines.progress import Display
-from pipelines.settings import Config, load_settings
+from pipelines.settings import Config, Settings, load_settings
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.chain import CHAIN, INGEST
 from pipelines.workspace.files import content_digest, fingerprint
@@ -21,6 +22,13 @@ from pipelines.workspace.state import Artifact, Scope, ScopeState, StageRecord, 
 
 Location = str | os.PathLike[str]
 Available = dict[str, list[Artifact]]
+
+
+@dataclass(frozen=True)
+class Options:
+    address: str | None
+    progress: bool
+    verbose: bool
 
 
 def run(
@@ -41,7 +49,20 @@ def run(
     if not merchant.strip():
         raise PinstripeError("the merchant's name is empty")
     stages, settings = _stages_until(until), load_settings(config)
-    opened, started, clock = Workspace.open(workspace, create=True), datetime.now(UTC), time.perf_counter()
+    opened = Workspace.open(workspace, create=True)
+    return execute(opened, settings, stages, Options(address, progress, verbose), merchant, paths)
+
+
+def execute(
+    opened: Workspace,
+    settings: Settings,
+    stages: Sequence[Stage],
+    options: Options,
+    merchant: str = "",
+    paths: Sequence[Path] = (),
+) -> RunReport:
+    """Run the stages, and keep a record of it. Those of the catalog need no merchant."""
+    started, clock = datetime.now(UTC), time.perf_counter()
     report = RunReport(
         run_id=f"{started:%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:4]}",
         merchant=merchant,
@@ -52,9 +73,10 @@ def run(
     with run_lock(opened, report.run_id):
         try:
             save_run(opened, report)
-            with Cluster(address, settings.ray.max_workers, verbose) as cluster:
-                job = Job(opened, settings, ModelStore(opened).current(), merchant, paths, cluster, Display(progress))
-                for done in _run_chain(job, stages):
+            with Cluster(options.address, settings.ray.max_workers, options.verbose) as cluster:
+                weights, display = ModelStore(opened).current(), Display(options.progress)
+                job = Job(opened, settings, weights, merchant, paths, cluster, display)
+                for done in _run_chain(job, stages) if merchant else _run_catalog(job, stages):
                     report.stages.append(done)
                     save_run(opened, report)
             report.status = "done"
@@ -75,29 +97,34 @@ def _stages_until(last: str | None) -> Sequence[Stage]:
 
 
 def _run_chain(job: Job, stages: Sequence[Stage]) -> Iterator[StageReport]:
-    workspace = job.workspace
-    merchant, catalog = Scope(workspace, merchant_scope(job.merchant)), Scope(workspace, CATALOG)
-    with workspace.lock(merchant.name, lambda: job.display.say(f"Waiting for another run of {job.merchant} to end")):
+    merchant = Scope(job.workspace, merchant_scope(job.merchant))
+    with job.workspace.lock(
+        merchant.name, lambda: job.display.say(f"Waiting for another run of {job.merchant} to end")
+    ):
         available: Available = {}
         yield from _run_stages(job, merchant, stages[: len(INGEST)], available)
         if len(stages) >= len(INGEST):
             complete = {name: artifact for name, (artifact,) in available.items()}
             merchant.save(merchant.load().model_copy(update={"complete": complete}))
+        yield from _run_catalog(job, stages[len(INGEST) :], merchant)
 
-        later = stages[len(INGEST) :]
-        on_wait = (lambda: job.display.say("Waiting for another run's discovery to end")) if later else None
-        if later:
-            # Its actors would otherwise hold the CPUs that the other run needs in order to end.
-            job.cluster.release_actors()
-        with workspace.lock(catalog.name, on_wait) as held:
-            yield from _run_stages(job, catalog, later, _completed_ingests(workspace))
-            if held:
-                merchant.sweep()
-                catalog.sweep()
+
+def _run_catalog(job: Job, stages: Sequence[Stage], *swept_too: Scope) -> Iterator[StageReport]:
+    catalog = Scope(job.workspace, CATALOG)
+    on_wait = (lambda: job.display.say("Waiting for another run's discovery to end")) if stages else None
+    if stages:
+        # Its actors would otherwise hold the CPUs that the other run needs in order to end.
+        job.cluster.release_actors()
+    with job.workspace.lock(catalog.name, on_wait) as held:
+        yield from _run_stages(job, catalog, stages, _completed_ingests(job.workspace))
+        if held:
+            for scope in (catalog, *swept_too):
+                scope.sweep()
 
 
 def _completed_ingests(workspace: Workspace) -> Available:
-    available: Available = {}
+    # A merchant that an earlier release ingested lacks the tables that have been added since.
+    available: Available = {name: [] for stage in INGEST for name in stage.writes}
     for state in merchant_states(workspace):
         for name, artifact in state.complete.items():
             available.setdefault(name, []).append(artifact)
@@ -110,13 +137,15 @@ def _run_stages(job: Job, scope: Scope, stages: Sequence[Stage], available: Avai
     state.merchant = None if scope.name == CATALOG else job.merchant
     for stage in stages:
         clock = time.perf_counter()
-        versions = stage.versions(job)
-        digests = {name: [artifact.digest for artifact in available[name]] for name in stage.reads}
+        versions, reads = stage.versions(job), (*stage.reads, *stage.reads_too(job))
+        digests = {name: [artifact.digest for artifact in available[name]] for name in reads}
         key = fingerprint(versions, digests, *(content_digest(Path(file)) for file in stage.files(job)))
         reused = not stage.outside and _stands(state, stage, key, root)
         if not reused:
-            inputs = {name: [root / artifact.path for artifact in available[name]] for name in stage.reads}
-            step = Step(job, stage.name, versions, inputs, scope.new_folder(stage.name), key)
+            inputs = {name: [root / artifact.path for artifact in available[name]] for name in reads}
+            replaced = state.stages[stage.name].outputs if stage.name in state.stages else {}
+            previous = {name: root / artifact.path for name, artifact in replaced.items()}
+            step = Step(job, stage.name, versions, inputs, previous, scope.new_folder(stage.name), key)
             outcome = stage.run(step)
             outcome.drops = {reason: count for reason, count in outcome.drops.items() if count}
             written = {path.stem: path for path in step.folder.iterdir()}

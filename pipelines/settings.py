@@ -5,11 +5,15 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
+from attr_core.grids import PAPER_GRIDS, Distance
 from pipelines.errors import PinstripeError
+from pipelines.models.names import ALEXNET, IMAGE_TEXT_MODEL
+
+PAPER_DERIVATIVE = 0.97
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -52,16 +56,51 @@ class DetectSettings(Section):
     max_boxes: int = Field(default=24, ge=2)
 
 
+Grid = Annotated[list[Annotated[int, Field(ge=1, le=16)]], Field(min_length=2, max_length=2)]
+
+
+class Extractor(Section):
+    preset: Literal["paper"] | None = None
+    backbone: Word = IMAGE_TEXT_MODEL
+    layer: int | Word | None = None
+    grids: list[Grid] = [list(grid) for grid in PAPER_GRIDS]
+    crop_patches: bool = False
+    distance: Distance = "pooled"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, given: Any) -> Any:
+        is_paper = isinstance(given, dict) and given.get("preset") == "paper"
+        return {"backbone": ALEXNET, "crop_patches": True, "distance": "paper"} | given if is_paper else given
+
+    def __str__(self) -> str:
+        return self.backbone if self.layer is None else f"{self.backbone} {self.layer}"
+
+
 class DescribeSettings(Section):
+    extractors: list[Extractor] = Field(default=[Extractor()], min_length=1)
     min_foreground: float = Field(default=0.3, ge=0, le=1)
 
 
+class DiscoverSettings(Section):
+    merchants: list[Word] = []
+    categories: list[Word] = []
+
+
+class FeedbackSettings(Section):
+    baskets: Word | None = None
+    min_baskets: int = Field(default=3, ge=1)
+    max_size: int = Field(default=5, ge=2, le=10)
+    max_sets: int = Field(default=300, ge=1)
+
+
 class JoinSettings(Section):
-    dimensions: int = Field(default=128, ge=2, le=384)
+    dimensions: int = Field(default=160, ge=2, le=768)
     neighbours: int = Field(default=64, ge=2, le=1024)
 
 
 class ProposeSettings(Section):
+    method: Literal["default", "paper"] = "default"
     near_duplicate: float = Field(default=0.3, ge=0)
     large_set: float = Field(default=0.4, ge=0)
     derivative: float = Field(default=0.5, ge=0, lt=1)
@@ -69,6 +108,13 @@ class ProposeSettings(Section):
     max_products: int | None = None
     max_label_correlation: float = Field(default=0.8, gt=0, le=1)
     max_candidates: int = Field(default=200, ge=1)
+    extra_vocabulary: list[Word] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_method(cls, given: Any) -> Any:
+        is_paper = isinstance(given, dict) and given.get("method") == "paper"
+        return {"derivative": PAPER_DERIVATIVE} | given if is_paper else given
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -85,6 +131,8 @@ class RulesSettings(Section):
     min_count: int = Field(default=2, ge=1)
     min_confidence: float = Field(default=0.3, ge=0, le=1)
     per_product: int = Field(default=20, ge=1)
+    max_antecedent: int = Field(default=2, ge=1, le=5)
+    extensions: int = Field(default=2, ge=1)
 
 
 class RaySettings(Section):
@@ -96,6 +144,8 @@ class Settings(Section):
     fetch: FetchSettings = FetchSettings()
     detect: DetectSettings = DetectSettings()
     describe: DescribeSettings = DescribeSettings()
+    discover: DiscoverSettings = DiscoverSettings()
+    feedback: FeedbackSettings = FeedbackSettings()
     join: JoinSettings = JoinSettings()
     propose: ProposeSettings = ProposeSettings()
     rules: RulesSettings = RulesSettings()
@@ -124,16 +174,24 @@ def load_settings(config: Config) -> Settings:
 
 def _relative_to(folder: Path, settings: Settings) -> Settings:
     """Paths start from the settings file, so they mean the same wherever the command or a worker runs."""
-    folders = [str(folder / Path(path).expanduser()) for path in settings.fetch.photo_folders]
-    model = folder / Path(settings.detect.model).expanduser()
-    fetch = settings.fetch.model_copy(update={"photo_folders": folders})
-    paths = {"model": model} if model.is_dir() else {}
-    if settings.detect.boxes:
-        paths["boxes"] = folder / Path(settings.detect.boxes).expanduser()
-        if not paths["boxes"].is_file():
-            raise PinstripeError(f"detect.boxes: {paths['boxes']} is not a file")
-    detect = settings.detect.model_copy(update={key: str(path.absolute()) for key, path in paths.items()})
-    return settings.model_copy(update={"fetch": fetch, "detect": detect})
+
+    def located(path: str) -> Path:
+        return (folder / Path(path).expanduser()).absolute()
+
+    values = settings.model_dump()
+    values["fetch"]["photo_folders"] = [str(located(path)) for path in settings.fetch.photo_folders]
+    for section, key in [
+        (values["detect"], "model"),
+        *((each, "backbone") for each in values["describe"]["extractors"]),
+    ]:
+        if located(section[key]).is_dir():
+            section[key] = str(located(section[key]))
+    for name, key in (("detect", "boxes"), ("feedback", "baskets")):
+        if values[name][key]:
+            values[name][key] = str(file := located(values[name][key]))
+            if not file.is_file():
+                raise PinstripeError(f"{name}.{key}: {file} is not a file")
+    return Settings.model_validate(values)
 
 
 def _validate(values: Mapping[str, Any], origin: str) -> Settings:
@@ -149,5 +207,6 @@ def _explain(mistake: Mapping[str, Any]) -> str:
         return f"{key}: {mistake['msg'].removeprefix('Value error, ')}"
     sections = Settings().model_dump()
     known = [*sections, *(f"{section}.{name}" for section, names in sections.items() for name in names)]
+    known += [f"{key.rpartition('.')[0]}.{name}" for name in Extractor.model_fields if ".extractors." in key]
     close = difflib.get_close_matches(key, known, n=1)
     return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")

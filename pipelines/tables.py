@@ -57,6 +57,10 @@ CATALOG_TABLES = {
             "closest_label": pa.string(),
             "members": pa.int32(),
             "space_id": pa.string(),
+            "alternative_names": _TEXTS,
+            "extractor": pa.string(),
+            "crowd_baskets": pa.int32(),
+            "crowd_support": pa.float64(),
         }
     ),
     "candidate_patches": pa.schema(

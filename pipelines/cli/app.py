@@ -71,6 +71,78 @@ def demo(
     run([prepare_demo(workspace)], workspace, config, MERCHANT, until, address, verbose)
 
 
+@app.command(epilog="Example: pinstripe discover --category Dresses --baskets orders.csv")
+def discover(
+    workspace: Workspace = "workspace",
+    config: Config = None,
+    merchant: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this merchant; repeatable.")] = None,
+    category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this category; repeatable.")] = None,
+    baskets: Annotated[Path | None, typer.Option(metavar="FILE", help="Shoppers' baskets or visits.")] = None,
+    address: Address = None,
+    verbose: Verbose = False,
+) -> None:
+    """Find candidates and rules again in what has been ingested, and publish them."""
+    from pipelines import discovering, status
+    from pipelines.cli.printing import print_results, print_run
+
+    report = discovering.discover(
+        workspace=workspace,
+        merchants=merchant or [],
+        categories=category or [],
+        baskets=baskets,
+        config=config,
+        address=address,
+        progress=True,
+        verbose=verbose,
+    )
+    print_run(report)
+    print_results(status.status(workspace=workspace, runs=0), report, workspace)
+
+
+@app.command(epilog="Example: pinstripe tune --count 5")
+def tune(
+    workspace: Workspace = "workspace",
+    config: Config = None,
+    count: Annotated[int, typer.Option(metavar="N", help="How many settings to choose.")] = 9,
+    address: Address = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Try a grid of discovery settings on one join, and choose a few that are good and unlike each other."""
+    from pipelines import discovering
+    from pipelines.cli.printing import print_tuning
+
+    found = discovering.tune(
+        workspace=workspace, count=count, config=config, address=address, progress=True, verbose=verbose
+    )
+    if as_json:
+        typer.echo(found.model_dump_json(indent=2))
+    else:
+        print_tuning(found)
+
+
+@app.command(epilog="Example: pinstripe recommend 17 42 --count 5")
+def recommend(
+    products: Annotated[list[str], typer.Argument(metavar="PRODUCT...", help="Product or variant ids.")],
+    workspace: Workspace = "workspace",
+    config: Config = None,
+    merchant: Annotated[str | None, typer.Option(metavar="NAME", help="Whose ids, if merchants share them.")] = None,
+    count: Annotated[int, typer.Option(metavar="N", help="How many products.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Rank the products to show beside these, with the reasons."""
+    from pipelines import settings
+    from pipelines.cli.printing import print_recommendations
+    from pipelines.recommending import recommend
+
+    settings.load_settings(config)
+    found = recommend.recommend(products, workspace=workspace, merchant=merchant, count=count)
+    if as_json:
+        typer.echo(json.dumps([each.model_dump() for each in found], indent=2))
+    else:
+        print_recommendations(found)
+
+
 @app.command(epilog="Example: pinstripe inspect feed.csv --json")
 def inspect(
     feed: Annotated[Path, typer.Argument(metavar="FEED")],

@@ -10,9 +10,12 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
+    from attr_core.tuning import Trial
+    from pipelines.discovering import Tuning
     from pipelines.feeds.inspection import Inspection
     from pipelines.learning.evaluate import Evaluation
     from pipelines.learning.train import TrainingReport
+    from pipelines.recommending.recommend import Recommendation
     from pipelines.status import Status
     from pipelines.workspace.models import Models
     from pipelines.workspace.runs import RunReport
@@ -162,4 +165,44 @@ def print_models(found: "Models") -> None:
     _table(
         ("in use", "name", "model", "added (UTC)", "accuracy", "before"),
         (("*" if row[0] == found.current else "", *row) for row in [("shipped", "pdfs", "", "", ""), *rows]),
+    )
+
+
+def print_tuning(found: "Tuning") -> None:
+    _line(f"{len(found.trials):,} settings gave clusters, on {'the kept' if found.join_reused else 'a new'} join.")
+    if not found.chosen:
+        best = max((trial.coverage for trial in found.trials), default=0)
+        _line(f"None covers half of the products: the best covers {best:.0%}. --json lists them all.")
+        return
+    for extractor, trials in groupby(sorted(found.chosen, key=_extractor_of), _extractor_of):
+        _line()
+        _line(extractor)
+        _table(
+            ("derivative", "min", "max", "clusters", "coverage", "products", "patches", "variance", "farthest"),
+            (
+                (
+                    *map(str, (each.variant.derivative, each.variant.min_products, each.variant.max_products)),
+                    f"{each.candidates:,}",
+                    f"{each.coverage:.0%}",
+                    f"{each.products:.1f}",
+                    f"{each.patches_per_product:.1f}",
+                    *map(_share, (each.distance_variance, each.max_distance)),
+                )
+                for each in trials
+            ),
+        )
+    _line("To use one, set propose.derivative, propose.min_products and propose.max_products.")
+
+
+def _extractor_of(trial: "Trial") -> str:
+    return trial.variant.extractor
+
+
+def print_recommendations(found: Sequence["Recommendation"]) -> None:
+    if not found:
+        _line("Nothing to recommend: no rule applies, and no photo of these products was described.")
+        return
+    _table(
+        ("merchant", "product", "title", "score", "why"),
+        ((each.merchant, each.product_id, each.title, f"{each.score:.2f}", each.reason) for each in found),
     )

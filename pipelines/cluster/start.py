@@ -58,6 +58,7 @@ def _private_environment() -> dict[str, str]:
     return _token() | {
         "HOME": str(home),
         "HF_HOME": _MODEL_CACHE,
+        "TORCH_HOME": os.path.abspath(os.environ.get("TORCH_HOME") or user_cache_path() / "torch"),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",

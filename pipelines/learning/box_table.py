@@ -5,18 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipelines.errors import PinstripeError
-from pipelines.feeds.delimited import DelimitedFile
+from pipelines.feeds.records import Header, Record, read_records
 from pipelines.photos.remote import without_credentials
-from pipelines.tables import CORNERS, FORMULA_STARTS
+from pipelines.tables import CORNERS
 
 Box = tuple[float, ...]
-Record = Mapping[str, Any]
 
 # Detectors' boxes often reach a little past the photo's edge; pixels and percentages reach much further.
 OVERHANG = 0.25
@@ -36,38 +31,9 @@ class BoxRow:
 
 
 def read_box_table(path: Path, encoding: str = "utf-8") -> list[BoxRow]:
-    readers = {".parquet": _parquet, ".jsonl": _json_lines, ".json": _galleries}
-    read = readers.get(path.suffix.lower())
-    try:
-        records = list(read(path) if read else _delimited(path, encoding))
-    except OSError as error:
-        raise PinstripeError(f"cannot read {path}: {error.strerror or error}") from error
-    except (ValueError, TypeError, AttributeError, pa.ArrowException) as error:
-        raise PinstripeError(f"{path} is not a table of boxes in {path.suffix} form: {error}") from error
-    if not records:
-        raise PinstripeError(f"{path} has no rows")
-    return [_row(f"{path} {place}", record) for place, record in records]
-
-
-def _delimited(path: Path, encoding: str) -> Iterator[tuple[str, Record]]:
-    file = DelimitedFile(path, encoding, lambda columns: set(CORNERS) <= set(columns), "the columns x0, y0, x1 and y1")
-    for row in file.rows():
-        if row.fault:
-            raise PinstripeError(f"{path} line {row.line}: {row.fault}")
-        cells = {column: row.first(column) for column in file.columns}
-        # `export` guards such text against spreadsheets.
-        guarded = tuple(f"'{start}" for start in FORMULA_STARTS)
-        yield f"line {row.line}", {name: cell[1:] if cell.startswith(guarded) else cell for name, cell in cells.items()}
-
-
-def _parquet(path: Path) -> Iterator[tuple[str, Record]]:
-    with path.open("rb") as file:
-        return ((f"row {number}", record) for number, record in enumerate(pq.read_table(file).to_pylist(), 1))
-
-
-def _json_lines(path: Path) -> Iterator[tuple[str, Record]]:
-    lines = enumerate(path.read_bytes().splitlines(), 1)
-    return ((f"line {number}", dict(json.loads(line))) for number, line in lines if line.strip())
+    header = Header(lambda columns: set(CORNERS) <= set(columns), "the columns x0, y0, x1 and y1")
+    records = read_records(path, encoding, "boxes", header, {".json": _galleries})
+    return [_row(f"{path} {place}", cells) for place, cells in records]
 
 
 def _galleries(path: Path) -> Iterator[tuple[str, Record]]:
@@ -78,9 +44,7 @@ def _galleries(path: Path) -> Iterator[tuple[str, Record]]:
             yield f"product {product_id}", {"product_id": product_id, "position": position, **corners}
 
 
-def _row(place: str, record: Record) -> BoxRow:
-    cells = {column: "" if value is None else str(value).strip() for column, value in record.items()}
-
+def _row(place: str, cells: Mapping[str, str]) -> BoxRow:
     def number(column: str) -> float:
         try:
             return float(cells[column].replace(",", "."))

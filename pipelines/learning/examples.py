@@ -8,12 +8,11 @@ import pyarrow.compute as pc
 
 from pipelines.errors import PinstripeError
 from pipelines.learning.box_table import Box, BoxRow, checked_box, photos_named, read_box_table
+from pipelines.product_finder import Product
 from pipelines.stages.select import galleries_of
 from pipelines.workers.jobs import Example
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.state import merchant_states, read_tables
-
-Product = tuple[str, str]
 
 _READ = {"parse": "products", "fetch": "images", "detect": "boxes"}
 

@@ -14,7 +14,7 @@ from transformers.models.auto.modeling_auto import (
 from mpd_core.detection import OwlDetector, Proposals, keep_proposals
 from mpd_core.vocabulary import FASHION_VOCABULARY
 from pipelines.errors import PinstripeError
-from pipelines.models.hub import model_folder
+from pipelines.models.hub import model_folder, model_type
 from pipelines.models.pixels import to_pixels
 from pipelines.models.pretrained import load_pretrained
 from pipelines.settings import DetectSettings
@@ -24,8 +24,7 @@ Detect = Callable[[Sequence[Image.Image]], list[Proposals]]
 
 def load_detector(settings: DetectSettings, device: torch.device) -> Detect:
     vocabulary = list(dict.fromkeys([*FASHION_VOCABULARY, *settings.extra_vocabulary]))
-    folder = model_folder(settings.model)
-    kind = transformers.PreTrainedConfig.get_config_dict(folder)[0].get("model_type")
+    kind = model_type(settings.model)
     detect: Detect
     if kind == "owlvit":
         detect = _Owl(settings, vocabulary, device)

@@ -1,5 +1,6 @@
 """Where the models' files are. Imports no torch, so that a run with nothing to do stays quick."""
 
+import json
 import sys
 from contextlib import suppress
 from functools import cache
@@ -12,16 +13,11 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from mpd_core.design import Design
 from pipelines.errors import PinstripeError
+from pipelines.models.names import ALEXNET, BACKBONE, BERTS, RESNET, TITLE_ENCODER
 from pipelines.models.weights import Weights
 from pipelines.workspace.files import content_digest, fingerprint
 
-# The shipped weights were trained on these two models' outputs, so they are not settings.
-BACKBONE = "facebook/dinov2-small"
-TITLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SHIPPED_WEIGHTS = Weights(Path(str(files("mpd_core") / "weights" / "default.safetensors")))
-
-RESNET = "timm/resnet34.a1_in1k"
-BERTS = {"english": "google-bert/bert-base-uncased", "multilingual": "google-bert/bert-base-multilingual-cased"}
 
 # In order of preference: many models have both, and only one is downloaded.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
@@ -68,6 +64,16 @@ def model_folder(name: str) -> Path:
 
 def model_version(name: str) -> str:
     """Changes when the model's weights do."""
+    if name == ALEXNET:
+        return name
     folder = model_folder(name)
     local = Path(name).is_dir()
     return f"{name}@{fingerprint(list(map(content_digest, _weight_files(folder)))) if local else folder.name[:12]}"
+
+
+def model_type(name: str) -> str | None:
+    """What transformers calls the architecture. timm's models and AlexNet have none."""
+    if name == ALEXNET:
+        return None
+    kind: str | None = json.loads((model_folder(name) / "config.json").read_bytes()).get("model_type")
+    return kind

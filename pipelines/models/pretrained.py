@@ -8,7 +8,8 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
-from pipelines.models.hub import BACKBONE, TITLE_ENCODER, model_folder
+from pipelines.models.hub import model_folder
+from pipelines.models.names import BACKBONE, TITLE_ENCODER
 from pipelines.models.pixels import as_imagenet, to_pixels
 
 TITLE_TOKENS = 48
@@ -21,7 +22,7 @@ def load_pretrained(architecture: Any, name: str, device: torch.device) -> Any:
 
 
 class Backbone:
-    """The one image network behind both the main-product choice and the patch descriptors."""
+    """The image network that the shipped weights read."""
 
     def __init__(self, device: torch.device) -> None:
         self.model = load_pretrained(transformers.Dinov2Model, BACKBONE, device)

@@ -36,20 +36,28 @@ class Job:
     display: Display
 
 
+def cache_of(job: Job, stage: str, versions: Mapping[str, Any]) -> Cache:
+    return Cache(job.workspace.cache(f"{stage}-{fingerprint(versions)}"))
+
+
 @dataclass(frozen=True)
 class Step:
-    """One stage's turn in a job. An input has a path for each merchant that it comes from."""
+    """One stage's turn in a job. An input has a path for each merchant that it comes from.
+
+    `previous` holds the outputs that this stage's will replace.
+    """
 
     job: Job
     name: str
     versions: Mapping[str, Any]
     inputs: Mapping[str, Sequence[Path]]
+    previous: Mapping[str, Path]
     folder: Path
     key: str
 
     @property
     def cache(self) -> Cache:
-        return Cache(self.job.workspace.cache(f"{self.name}-{fingerprint(self.versions)}"))
+        return cache_of(self.job, self.name, self.versions)
 
     def read(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_tables(self.inputs[name], columns)
@@ -57,13 +65,14 @@ class Step:
     def write(self, name: str, table: pa.Table) -> None:
         pq.write_table(table, self.folder / f"{name}.parquet")
 
-    def run_model(self, model: Call, jobs: Mapping[str, Any]) -> int:
+    def run_model(self, model: Call, jobs: Mapping[str, Any], cache: Cache | None = None) -> int:
         """Put the jobs that the cache lacks through the model, and say how many they were."""
-        missing = self.cache.missing(jobs)
+        cache = cache or self.cache
+        missing = cache.missing(jobs)
         if missing:
             chunks = [{key: jobs[key] for key in keys} for keys in batches(missing, JOBS_PER_SHARD)]
             with self.job.display.bar(self.name, len(missing)) as advance:
-                self.job.cluster.engine.fill(model, self.cache, chunks, advance)
+                self.job.cluster.engine.fill(model, cache, chunks, advance)
         return len(missing)
 
     def run_tasks(self, label: str, target: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
@@ -84,4 +93,5 @@ class Stage:
     writes: tuple[str, ...]
     versions: Callable[[Job], dict[str, Any]] = lambda _: {}
     files: Callable[[Job], list[str]] = lambda _: []
+    reads_too: Callable[[Job], tuple[str, ...]] = lambda _: ()
     outside: bool = False

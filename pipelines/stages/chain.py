@@ -3,6 +3,7 @@
 from pipelines.stages.describe import DESCRIBE
 from pipelines.stages.detect import DETECT
 from pipelines.stages.fetch import FETCH
+from pipelines.stages.index import INDEX
 from pipelines.stages.join import JOIN
 from pipelines.stages.parse import PARSE
 from pipelines.stages.propose import PROPOSE
@@ -12,5 +13,5 @@ from pipelines.stages.select import SELECT
 
 INGEST = (PARSE, FETCH, DETECT, SELECT, DESCRIBE)
 DISCOVER = (JOIN, PROPOSE, RULES)
-DELIVER = (PUBLISH,)
+DELIVER = (INDEX, PUBLISH)
 CHAIN = (*INGEST, *DISCOVER, *DELIVER)

@@ -5,20 +5,22 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from attr_core.grids import PATCH_BOXES
+from attr_core.grids import patch_boxes
 from pipelines.cluster.worker import Call
-from pipelines.models.hub import BACKBONE, SHIPPED_WEIGHTS, model_version
-from pipelines.stages.base import Job, Stage, Step
+from pipelines.models.hub import SHIPPED_WEIGHTS, model_version
+from pipelines.models.names import BACKBONE
+from pipelines.stages.base import Job, Stage, Step, cache_of
 from pipelines.stages.photo_rows import corners, photo_rows
 from pipelines.tables import CORNERS
 from pipelines.workers.jobs import Crop
+from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import fingerprint
 from pipelines.workspace.state import Outcome
 
-# `key` finds the crop's descriptors in the cache named by `extractor`.
+# `key` finds the crop's descriptors in the cache.
 CROPS = pa.schema(
     {
-        **dict.fromkeys(("merchant", "product_id", "photo_hash", "extractor", "key"), pa.string()),
+        **dict.fromkeys(("merchant", "product_id", "photo_hash", "key"), pa.string()),
         **dict.fromkeys(CORNERS, pa.float64()),
     }
 )
@@ -26,30 +28,48 @@ CROPS = pa.schema(
 
 def describe(step: Step) -> Outcome:
     main = step.read("boxes").filter(pc.field("is_main"))
-    coordinates = corners(main)
-    source = {"merchant": step.job.merchant, "extractor": step.cache.folder.name}
-    jobs, rows = {}, []
+    coordinates, rows = corners(main), []
     for photo in photo_rows(main):
         hull = [*coordinates[photo.rows, :2].min(0).tolist(), *coordinates[photo.rows, 2:].max(0).tolist()]
-        key = fingerprint(photo.photo_hash, hull)
-        jobs[key] = Crop(photo.photo_hash, hull)
-        rows.append(source | vars(photo) | dict(zip(CORNERS, hull, strict=True)) | {"key": key})
-    model = Call("pipelines.workers.describe:DescribeWorker", (step.job.workspace, step.job.settings.describe))
-    computed = step.run_model(model, jobs)
+        source = {"merchant": step.job.merchant, "key": fingerprint(photo.photo_hash, hull)}
+        rows.append(source | vars(photo) | dict(zip(CORNERS, hull, strict=True)))
+    crops = pa.Table.from_pylist(rows, CROPS)
+    cache, computed = describe_crops(step, crops)
+    step.write("crops", crops)
 
-    step.write("crops", pa.Table.from_pylist(rows, CROPS))
-    patches = sum(len(pc.list_flatten(shard["patches"])) for shard in step.cache.shards(jobs, ["patches"]))
+    keys, extractors = set(crops["key"].to_pylist()), step.job.settings.describe.extractors
+    columns = [f"patches_{number}" for number in range(len(extractors))]
+    patches = sum(len(pc.list_flatten(shard[name])) for shard in cache.shards(keys, columns) for name in columns)
+    possible = len(keys) * sum(len(patch_boxes(extractor.grids)) for extractor in extractors)
     return Outcome(
-        taken={"crops": len(jobs)},
+        taken={"crops": len(keys)},
         made={"patches": patches},
-        drops={"background": len(jobs) * len(PATCH_BOXES) - patches},
+        drops={"background": possible - patches},
         computed=computed,
     )
 
 
-def _versions(job: Job) -> dict[str, Any]:
-    models = {"backbone": model_version(BACKBONE), "weights": SHIPPED_WEIGHTS.backbones_version()}
-    return job.settings.describe.model_dump() | models | {"revision": 1}
+def describe_crops(step: Step, crops: pa.Table) -> tuple[Cache, int]:
+    """The cache that has these crops' descriptors under today's settings, and how many had to be computed.
+
+    The catalog's stages call this too, as another merchant's last run may have had other extractors.
+    """
+    cache = cache_of(step.job, DESCRIBE.name, descriptor_versions(step.job))
+    jobs = {row["key"]: Crop(row["photo_hash"], [row[corner] for corner in CORNERS]) for row in crops.to_pylist()}
+    model = Call("pipelines.workers.describe:DescribeWorker", (step.job.workspace, step.job.settings.describe))
+    return cache, step.run_model(model, jobs, cache)
 
 
-DESCRIBE = Stage("describe", describe, reads=("boxes",), writes=("crops",), versions=_versions)
+def descriptor_versions(job: Job) -> dict[str, Any]:
+    settings = job.settings.describe
+    return {
+        "extractors": [
+            each.model_dump(exclude={"distance"}) | {"backbone": model_version(each.backbone)}
+            for each in settings.extractors
+        ],
+        "foreground": [model_version(BACKBONE), SHIPPED_WEIGHTS.backbones_version(), settings.min_foreground],
+        "revision": 2,
+    }
+
+
+DESCRIBE = Stage("describe", describe, reads=("boxes",), writes=("crops",), versions=descriptor_versions)

@@ -10,7 +10,8 @@ from mpd_core.vocabulary import FASHION_VOCABULARY
 from pipelines.cluster.worker import Call
 from pipelines.errors import PinstripeError
 from pipelines.learning.box_table import BoxRow, photos_named, read_box_table
-from pipelines.models.hub import BACKBONE, SHIPPED_WEIGHTS, model_version
+from pipelines.models.hub import SHIPPED_WEIGHTS, model_version
+from pipelines.models.names import BACKBONE
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.tables import CORNERS, TABLES
 from pipelines.workspace.files import fingerprint

@@ -1,35 +1,68 @@
-"""join: every patch's nearest patches among the other products."""
+"""join: every patch's nearest patches among the other styles, in each extractor's space."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipelines.batches import batches
-from pipelines.stages.base import Stage, Step
+from pipelines.product_finder import products_of
+from pipelines.stages.base import Job, Stage, Step
+from pipelines.stages.describe import CROPS, describe_crops, descriptor_versions
+from pipelines.stages.scope import within_scope
 from pipelines.workspace.state import Outcome
 
 CELLS_PER_TASK = 64
 
 
 def join(step: Step) -> Outcome:
-    settings = step.job.settings
+    settings, everything = step.job.settings, step.read("crops", CROPS.names)
     points, neighbours = step.folder / "points", step.folder / "neighbours"
     points.mkdir()
     neighbours.mkdir()
-    if described_products(step) < settings.propose.min_products:
-        return Outcome(taken={"patches": 0}, made={"hits": 0})
+    crops = within_scope(step, everything)
+    drops = {"crop_out_of_scope": len(everything) - len(crops)}
+    for name, keys in (("product", products_of(crops)), ("crop", crops["key"].to_pylist())):
+        number_of = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        crops = crops.append_column(name, pa.array(map(number_of.get, keys), pa.int64()))
+    pq.write_table(crops, points / "crops.parquet")
+    if (products := joined_products(points)) < settings.propose.min_products:
+        return Outcome(taken={"patches": 0}, made={"hits": 0}, drops=drops)
 
-    ((patches, cells),) = step.run_tasks(
+    extractors, cache = settings.describe.extractors, describe_crops(step, crops)[0]
+    spaces = step.run_tasks(
         "project",
         "pipelines.workers.join:project",
-        [(step.job.workspace, step.inputs["crops"], settings.join.dimensions, points)],
+        [(step.job.workspace, cache, points, *each, settings.join.dimensions) for each in enumerate(extractors)],
     )
-    hits = step.run_tasks(
-        "cells",
-        "pipelines.workers.join:find_neighbours",
-        [(points, some, settings.join.neighbours, neighbours) for some in batches(range(cells), CELLS_PER_TASK)],
+    (styles,) = step.run_tasks("styles", "pipelines.workers.join:mark_styles", [(points, len(extractors))])
+    shares = [
+        (points, number, some, settings.join.neighbours, neighbours)
+        for number, (_, cells) in enumerate(spaces)
+        for some in batches(range(cells), CELLS_PER_TASK)
+    ]
+    hits = step.run_tasks("cells", "pipelines.workers.join:find_neighbours", shares)
+    return Outcome(
+        taken={"patches": sum(patches for patches, _ in spaces)},
+        made={"hits": sum(hits)},
+        drops=drops | {"same_style": products - styles},
     )
-    return Outcome(taken={"patches": patches}, made={"hits": sum(hits)})
 
 
-def described_products(step: Step) -> int:
-    return len(step.read("crops", ["merchant", "product_id"]).group_by(["merchant", "product_id"]).aggregate([]))
+def joined_products(points: Path) -> int:
+    return len(pq.ParquetFile(points / "crops.parquet").read(["product"])["product"].unique())
+
+
+def _versions(job: Job) -> dict[str, Any]:
+    settings = job.settings
+    return settings.join.model_dump() | {
+        "descriptors": descriptor_versions(job),
+        "distances": [each.distance for each in settings.describe.extractors],
+        "scope": settings.discover.model_dump(),
+        "min_products": settings.propose.min_products,
+        "revision": 2,
+    }
 
 
 JOIN = Stage(
@@ -37,7 +70,6 @@ JOIN = Stage(
     join,
     reads=("crops",),
     writes=("points", "neighbours"),
-    versions=lambda job: (
-        job.settings.join.model_dump() | {"min_products": job.settings.propose.min_products, "revision": 1}
-    ),
+    versions=_versions,
+    reads_too=lambda job: ("products",) if job.settings.discover.categories or job.settings.discover.merchants else (),
 )

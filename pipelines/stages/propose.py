@@ -1,11 +1,19 @@
 """propose: the join's hits are filtered and clustered into candidates, and the catalog is ranked against each."""
 
 import shutil
+from collections import Counter
+from typing import Any
 
+import pyarrow.parquet as pq
+
+from attr_core.vocabulary import vocabulary
 from pipelines.batches import batches
-from pipelines.stages.base import Stage, Step
-from pipelines.stages.join import described_products
+from pipelines.stages.base import Job, Stage, Step, cache_of
+from pipelines.stages.describe import DESCRIBE, descriptor_versions
+from pipelines.stages.join import joined_products
 from pipelines.tables import TABLES
+from pipelines.workers.jobs import Look, Queueing
+from pipelines.workspace.files import fingerprint
 from pipelines.workspace.state import Outcome
 
 CROPS_PER_TASK = 1024
@@ -13,43 +21,90 @@ _WRITES = ("candidates", "candidate_patches", "candidate_matches")
 
 
 def propose(step: Step) -> Outcome:
-    settings, products = step.job.settings.propose, described_products(step)
-    if products < settings.min_products:
-        why = f"an attribute needs {settings.min_products} products with usable photos, and there are {products}"
-        return _nothing(step, products, {}, why)
-
-    (points,), (neighbours,), scratch = step.inputs["points"], step.inputs["neighbours"], step.folder / "scratch"
-    scratch.mkdir()
-    ((clusters, crops, drops),) = step.run_tasks(
-        "cluster", "pipelines.workers.propose:cluster", [(points, neighbours, settings, scratch)]
-    )
-    if not clusters:
-        why = f"no distinctive look recurs in {settings.min_products} or more of the {products} products"
-        return _nothing(step, products, drops, why)
-
-    shares = batches(range(crops), CROPS_PER_TASK)
-    step.run_tasks("rank", "pipelines.workers.propose:rank", [(points, some, scratch) for some in shares])
-    ((candidates, more_drops),) = step.run_tasks(
-        "queue",
-        "pipelines.workers.review_queue:write_queue",
-        [(points, step.inputs["products"], settings, scratch, step.folder)],
-    )
-    shutil.rmtree(scratch)
+    settings, (points,), drops = step.job.settings, step.inputs["points"], Counter[str]()
+    products, fewest, clusters, candidates = joined_products(points), settings.propose.min_products, 0, 0
+    if products < fewest:
+        why = f"an attribute needs {fewest} products with usable photos, and there are {products}"
+    else:
+        why = f"no distinctive look recurs in {fewest} or more of the {products} products"
+        looks, clusters = _find_looks(step, drops)
+        if looks:
+            candidates = _queue(step, looks, drops)
+            why = "each look that recurs is already a category, a tag or an attribute" if drops["known_label"] else why
     if not candidates:
-        return _nothing(step, products, drops | more_drops, "each look that recurs is already a category or a tag")
-    return Outcome(taken={"products": products}, made={"candidates": candidates}, drops=drops | more_drops)
+        for name in _WRITES:
+            step.write(name, TABLES[name].empty_table())
+    return Outcome(
+        taken={"products": products},
+        made={"clusters": clusters, "candidates": candidates},
+        drops=drops,
+        note=None if candidates else f"no candidates: {why}",
+    )
 
 
-def _nothing(step: Step, products: int, drops: dict[str, int], why: str) -> Outcome:
-    for name in _WRITES:
-        step.write(name, TABLES[name].empty_table())
-    return Outcome(taken={"products": products}, made={"candidates": 0}, drops=drops, note=f"no candidates: {why}")
+def _find_looks(step: Step, drops: Counter[str]) -> tuple[list[Look], int]:
+    """Every extractor's looks and the crowd's, and how many clusters there were."""
+    settings, (points,), (neighbours,) = step.job.settings, step.inputs["points"], step.inputs["neighbours"]
+    shares = [(points, neighbours, number, settings.propose) for number in range(len(settings.describe.extractors))]
+    looks, clusters = list[Look](), 0
+    for found, count, dropped in step.run_tasks("cluster", "pipelines.workers.propose:find_looks", shares):
+        looks, clusters = looks + found, clusters + count
+        drops.update(dropped)
+    if settings.feedback.baskets:
+        arguments = (points, step.inputs["products"], settings)
+        ((found, dropped),) = step.run_tasks("crowd", "pipelines.workers.crowd:find_crowd_looks", [arguments])
+        looks += found
+        drops.update(dropped)
+    return looks, clusters
+
+
+def _queue(step: Step, looks: list[Look], drops: Counter[str]) -> int:
+    job, (points,), scratch = step.job, step.inputs["points"], step.folder / "distances"
+    scratch.mkdir()
+    crops = len(pq.ParquetFile(points / "crops.parquet").read(["crop"])["crop"].unique())
+    shares = [
+        (points, job.settings.describe.extractors, looks, some, scratch)
+        for some in batches(range(crops), CROPS_PER_TASK)
+    ]
+    step.run_tasks("rank", "pipelines.workers.propose:rank", shares)
+    queueing = Queueing(
+        settings=job.settings,
+        points=points,
+        descriptors=cache_of(job, DESCRIBE.name, descriptor_versions(job)),
+        products=step.inputs["products"],
+        accepted=_accepted(job),
+        looks=looks,
+        distances=scratch,
+        output=step.folder,
+    )
+    ((candidates, dropped),) = step.run_tasks("queue", "pipelines.workers.review_queue:write_queue", [(queueing,)])
+    shutil.rmtree(scratch)
+    drops.update(dropped)
+    return int(candidates)
+
+
+def _accepted(job: Job) -> list[tuple[str, str, str]]:
+    # SQLAlchemy and Alembic take half a second to import, which `export` and `status` need not pay.
+    from pipelines.database.attributes import read_accepted
+
+    return read_accepted(job.workspace.database)
+
+
+def _versions(job: Job) -> dict[str, Any]:
+    settings = job.settings
+    return settings.propose.model_dump() | {
+        "feedback": settings.feedback.model_dump(exclude={"baskets"}),
+        "vocabulary": fingerprint([term.prompt for term in vocabulary()]),
+        "accepted": fingerprint(_accepted(job)),
+        "revision": 2,
+    }
 
 
 PROPOSE = Stage(
     "propose",
     propose,
-    reads=("products", "crops", "points", "neighbours"),
+    reads=("products", "points", "neighbours"),
     writes=_WRITES,
-    versions=lambda job: job.settings.propose.model_dump() | {"revision": 1},
+    versions=_versions,
+    files=lambda job: [job.settings.feedback.baskets] if job.settings.feedback.baskets else [],
 )

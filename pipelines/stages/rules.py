@@ -21,5 +21,5 @@ RULES = Stage(
     rules,
     reads=("candidates", "candidate_matches"),
     writes=("rules",),
-    versions=lambda job: job.settings.rules.model_dump() | {"revision": 1},
+    versions=lambda job: job.settings.rules.model_dump() | {"revision": 2},
 )

@@ -1,5 +1,6 @@
 """What the driver hands to the workers that run models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from mpd_core.design import Design
 from pipelines.models.weights import Weights
+from pipelines.settings import Settings
+from pipelines.workspace.cache import Cache
 from pipelines.workspace.layout import Workspace
 
 
@@ -31,6 +34,38 @@ class Gallery:
 class Crop:
     photo_hash: str
     box: list[float]
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Some `products`, by number, that shoppers took together in so many `baskets`."""
+
+    products: list[int]
+    baskets: int
+    support: float
+
+
+@dataclass(frozen=True)
+class Look:
+    """What may become a candidate: `examples` are points in the space of the extractor with this number."""
+
+    extractor: int
+    examples: list[int]
+    crowd: Crowd | None = None
+
+
+@dataclass(frozen=True)
+class Queueing:
+    """`accepted` has rows of merchant, product id and attribute name."""
+
+    settings: Settings
+    points: Path
+    descriptors: Cache
+    products: Sequence[Path]
+    accepted: Sequence[tuple[str, str, str]]
+    looks: Sequence[Look]
+    distances: Path
+    output: Path
 
 
 @dataclass(frozen=True)

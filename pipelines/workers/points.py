@@ -12,10 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from attr_core.ranking import patch_table
+
 
 @dataclass(frozen=True)
-class PointFiles:
-    """A crop's patches are consecutive points. Products that share a crop share its points; the first owns them."""
+class Points:
+    """One extractor's. A crop's patches are consecutive points, and products that share a crop share its points."""
 
     folder: Path
 
@@ -24,9 +26,30 @@ class PointFiles:
             np.save(self.folder / f"{name}.npy", array.cpu().numpy())
 
     def load(self, name: str) -> Tensor:
-        """`vectors`, `owners`, `patches` and `cells` have a row a point; `starts` and `counts` one a crop."""
+        """`vectors`, `styles`, `patches` and `cells` have a row a point; `starts` and `counts` one a crop."""
         with warnings.catch_warnings(action="ignore"):  # torch warns that a read-only map cannot be written.
             return torch.from_numpy(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
+
+    def table(self, crops: Tensor | slice) -> Tensor:
+        """The points of each of these crops."""
+        return patch_table(self.load("starts")[crops], self.load("counts")[crops])
+
+    def crops_of(self, points: Tensor) -> NDArray[np.int64]:
+        return np.searchsorted(self.load("starts").numpy(), points.numpy(), side="right") - 1
+
+    @property
+    def space_id(self) -> str:
+        return (self.folder / "space_id").read_text()
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The catalog's crops, and a folder of `Points` for each extractor."""
+
+    folder: Path
+
+    def points(self, extractor: int) -> Points:
+        return Points(self.folder / str(extractor))
 
     @cached_property
     def crops(self) -> pa.Table:
@@ -35,5 +58,22 @@ class PointFiles:
 
     @cached_property
     def first_rows(self) -> NDArray[np.int64]:
-        """For each crop, its owner's row in `crops`."""
+        """For each crop, its first row in `crops`."""
         return np.unique(self.crops["crop"].to_numpy(), return_index=True)[1]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """For each crop, the key of its descriptors."""
+        keys: list[str] = self.crops["key"].take(self.first_rows).to_pylist()
+        return keys
+
+    @cached_property
+    def product_rows(self) -> NDArray[np.int64]:
+        """For each product, its first row in `crops`."""
+        return np.unique(self.crops["product"].to_numpy(), return_index=True)[1]
+
+    @cached_property
+    def product_styles(self) -> NDArray[np.int64]:
+        points = self.points(0)
+        of_crops = points.load("styles")[points.load("starts")].numpy()
+        return np.asarray(of_crops[self.crops["crop"].to_numpy()[self.product_rows]])

@@ -1,76 +1,83 @@
-"""The tasks that cluster the join's hits and rank the catalog against each cluster."""
+"""The tasks that turn the join's hits into looks, and measure the catalog's distance to each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from attr_core.candidates import choose_examples
 from attr_core.clustering import clusters_within, components
+from attr_core.examples import Sample, central_examples, example_count, refine
 from attr_core.filters import FilterThresholds, filter_rows
-from attr_core.ranking import attribute_distances, patch_table
-from pipelines.settings import ProposeSettings
-from pipelines.workers.points import PointFiles
+from attr_core.ranking import attribute_distances
+from pipelines.settings import Extractor, ProposeSettings
+from pipelines.workers.jobs import Look
+from pipelines.workers.join import load_neighbours
+from pipelines.workers.points import Joined, Points
 
 # Ranking costs time for each cluster, and only so many can reach the queue.
 CLUSTERS_PER_CANDIDATE = 5
+CROPS_FOR_REFINING = 10_000
 
 
-def _neighbours(folder: Path, points: int) -> tuple[Tensor, Tensor]:
-    rows: dict[str, Tensor] = {}
-    for shard in map(load_file, sorted(folder.iterdir())):
-        for name in ("indices", "distances"):
-            if name not in rows:
-                rows[name] = shard[name].new_empty(points, shard[name].shape[1])
-            rows[name][shard["queries"]] = shard[name]
-    return rows["indices"], rows["distances"]
-
-
-def cluster(
-    device: torch.device, points: Path, neighbours: Path, settings: ProposeSettings, scratch: Path
-) -> tuple[int, int, dict[str, int]]:
-    """Store each cluster's examples and owners. Returns the numbers of clusters and crops, and the drops."""
-    files = PointFiles(points)
-    vectors, owners = files.load("vectors"), files.load("owners")
-    indices, distances = (each.numpy() for each in _neighbours(neighbours, len(vectors)))
+def filtered_components(
+    points: Points, neighbours: Path, settings: ProposeSettings
+) -> tuple[list[Tensor], dict[str, int]]:
+    """The components of mutual neighbours, and how many hits each filter dropped."""
+    indices, distances = (each.numpy() for each in load_neighbours(points, neighbours))
     thresholds = FilterThresholds(settings.near_duplicate, settings.large_set, settings.derivative)
-    lengths, drops = filter_rows(indices, distances, owners.numpy(), thresholds)
-
-    most = settings.most_products(len(owners.unique()))
-    found, dropped = clusters_within(components(indices, lengths), vectors, owners, settings.min_products, most, device)
-    found.sort(key=lambda group: (-len(group), int(group[0])))
-    kept = found[: CLUSTERS_PER_CANDIDATE * settings.max_candidates]
-    if kept:
-        examples = [choose_examples(group, vectors, owners) for group in kept]
-        their_owners = [owners[group] for group in kept]
-        save_file(_packed("examples", examples) | _packed("owners", their_owners), scratch / "clusters")
-    return len(kept), len(files.load("counts")), drops | dropped | {"not_ranked": len(found) - len(kept)}
+    lengths, drops = filter_rows(indices, distances, points.load("styles").numpy(), thresholds)
+    return components(indices, lengths), drops
 
 
-def _packed(name: str, groups: list[Tensor]) -> dict[str, Tensor]:
-    return {name: torch.cat(groups), f"{name}_sizes": torch.tensor([len(group) for group in groups])}
+def find_looks(
+    device: torch.device, folder: Path, neighbours: Path, number: int, settings: ProposeSettings
+) -> tuple[list[Look], int, dict[str, int]]:
+    """One extractor's looks, how many clusters it had, and the drops."""
+    points, improved = Joined(folder).points(number), settings.method == "default"
+    vectors, styles = points.load("vectors"), points.load("styles")
+    groups, drops = filtered_components(points, neighbours, settings)
+    most = settings.most_products(len(styles.unique()))
+    clusters, dropped = clusters_within(groups, vectors, styles, settings.min_products, most, improved, device)
+    clusters.sort(key=lambda group: (-len(group), int(group[0])))
+    kept = clusters[: CLUSTERS_PER_CANDIDATE * settings.max_candidates]
+    if kept and improved:
+        seeds = normalize(torch.stack([vectors[group].float().mean(0) for group in kept])).to(device)
+        sample = _sample(points, device)
+        examples = refine(sample, seeds, example_count(len(sample.styles.unique()), settings.min_products)).tolist()
+    else:
+        examples = [central_examples(group, vectors, styles).tolist() for group in kept]
+    drops |= dropped | {"not_ranked": len(clusters) - len(kept), "same_look": len(kept) - len(examples)}
+    return [Look(number, each) for each in examples], len(clusters), drops
 
 
-def load_clusters(scratch: Path, name: str) -> list[Tensor]:
-    """Each cluster's `examples`, as points, or the `owners` of all its patches."""
-    stored = load_file(scratch / "clusters")
-    return list(stored[name].split(stored[f"{name}_sizes"].tolist()))
+def _sample(points: Points, device: torch.device) -> Sample:
+    table = points.table(slice(None, None, -(-len(points.load("starts")) // CROPS_FOR_REFINING)))
+    styles = points.load("styles")[table[:, 0]].unique(return_inverse=True)[1]
+    return Sample(table, points.load("vectors")[table].to(device, torch.float32), styles.to(device))
 
 
-def rank(device: torch.device, points: Path, crops: range, scratch: Path) -> None:
-    """Store the distances from some of the crops to every cluster."""
-    files, examples = PointFiles(points), load_clusters(scratch, "examples")
-    vectors, some = files.load("vectors"), slice(crops.start, crops.stop)
-    distances = attribute_distances(
-        vectors,
-        patch_table(files.load("starts")[some], files.load("counts")[some]),
-        vectors[torch.cat(examples)].to(device, torch.float32),
-        torch.tensor([len(each) for each in examples]),
-    )
-    save_file({"distances": distances}, scratch / f"distances-{crops.start:010}")
+def rank(
+    device: torch.device,
+    folder: Path,
+    extractors: Sequence[Extractor],
+    looks: Sequence[Look],
+    crops: range,
+    scratch: Path,
+) -> None:
+    """Store the distances from some of the crops to every look."""
+    distances = torch.empty(len(crops), len(looks))
+    for number in {look.extractor for look in looks}:
+        points, some = Joined(folder).points(number), slice(crops.start, crops.stop)
+        vectors, own = points.load("vectors"), [column for column, look in enumerate(looks) if look.extractor == number]
+        examples = [vectors[looks[column].examples].to(device, torch.float32) for column in own]
+        patches, counts = vectors[points.table(some)], points.load("counts")[some]
+        distances[:, own] = attribute_distances(patches, counts, examples, extractors[number].distance)
+    save_file({"distances": distances}, scratch / f"{crops.start:010}")
 
 
 def load_distances(scratch: Path) -> Tensor:
-    """As (crops, clusters)."""
-    return torch.cat([load_file(file)["distances"] for file in sorted(scratch.glob("distances-*"))])
+    """As (crops, looks)."""
+    return torch.cat([load_file(file)["distances"] for file in sorted(scratch.iterdir())])

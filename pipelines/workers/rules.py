@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
 
-from attr_core.rules import mine_rules
+from attr_core.rules import RuleLimits, mine_rules
 from pipelines.settings import RulesSettings
 from pipelines.tables import TABLES
 from pipelines.workspace.state import read_tables
@@ -28,19 +28,20 @@ def write_rules(device: torch.device, matches: Sequence[Path], settings: RulesSe
     baskets = np.zeros((len(products), len(candidates)), dtype=bool)
     baskets[held.value_parent_indices().to_numpy(), pc.index_in(held.flatten(), candidates).to_numpy()] = True
 
-    mined = mine_rules(
-        torch.from_numpy(baskets).to(device), settings.min_count, settings.min_confidence, settings.per_product
-    )
-    items = products.select(keys).to_struct_array().combine_chunks()
+    limits = RuleLimits(per_antecedent=settings.per_product, **settings.model_dump(exclude={"per_product"}))
+    items, written = products.select(keys).to_struct_array().combine_chunks(), 0
     with pq.ParquetWriter(output, TABLES["rules"]) as writer:
-        for start in range(0, len(mined.count), RULES_AT_ONCE):
-            columns = {
-                name: values[start : start + RULES_AT_ONCE].cpu().numpy() for name, values in vars(mined).items()
-            }
-            shared = baskets[columns["antecedent"]] & baskets[columns["consequent"]]
-            ends = np.concatenate([[0], columns["count"].cumsum()])
-            columns["candidate_ids"] = pa.ListArray.from_arrays(ends, candidates.take(shared.nonzero()[1]))
-            for side in ("antecedent", "consequent"):
-                columns[side] = pa.ListArray.from_arrays(np.arange(len(shared) + 1), items.take(columns[side]))
-            writer.write_table(pa.table(columns, TABLES["rules"]))
-    return len(mined.count)
+        for mined in mine_rules(torch.from_numpy(baskets).to(device), limits):
+            for start in range(0, len(mined.count), RULES_AT_ONCE):
+                columns = {
+                    name: each[start : start + RULES_AT_ONCE].cpu().numpy() for name, each in vars(mined).items()
+                }
+                shared = baskets[columns["antecedent"]].all(1) & baskets[columns["consequent"]]
+                ends = np.concatenate([[0], columns["count"].cumsum()])
+                columns["candidate_ids"] = pa.ListArray.from_arrays(ends, candidates.take(shared.nonzero()[1]))
+                for side in ("antecedent", "consequent"):
+                    ends = np.arange(len(shared) + 1) * (columns[side].size // len(shared))
+                    columns[side] = pa.ListArray.from_arrays(ends, items.take(columns[side].ravel()))
+                writer.write_table(pa.table(columns, TABLES["rules"]))
+            written += len(mined.count)
+    return written

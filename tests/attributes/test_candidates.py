@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy.stats import pointbiserialr
 from torch.nn.functional import normalize
 
-from attr_core.candidates import choose_examples, review_order, suggest_threshold
+from attr_core.candidates import review_order, suggest_threshold
 from attr_core.clustering import clusters_within, components
-from attr_core.labels import Labels, category_levels, novelty, suggest_name, words_of
+from attr_core.examples import Sample, central_examples, refine
+from attr_core.labels import Labels, category_levels, novelty
 from attr_core.ranking import attribute_distances, coverage, nearest_crops, patch_table
 
 CPU = torch.device("cpu")
@@ -23,52 +24,68 @@ def test_components_follow_only_hits_that_are_returned():
 def test_an_oversized_component_is_split_and_a_small_one_dropped():
     torch.manual_seed(0)
     points = normalize(torch.eye(8)[:2].repeat_interleave(15, 0) + 0.05 * torch.randn(30, 8))
-    kept, dropped = clusters_within([torch.arange(30), torch.arange(3)], points, torch.arange(30), 5, 20, CPU)
+    kept, dropped = clusters_within([torch.arange(30), torch.arange(3)], points, torch.arange(30), 5, 20, True, CPU)
     assert sorted(each.tolist() for each in kept) == [list(range(15)), list(range(15, 30))]
     assert dropped == {"small_cluster": 1}
+    assert clusters_within([torch.arange(30)], points, torch.arange(30), 5, 20, False, CPU)[1] == {"large_cluster": 1}
 
 
 def test_a_component_that_cannot_be_split_is_dropped():
     points = normalize(torch.ones(30, 4))
-    assert clusters_within([torch.arange(30)], points, torch.arange(30), 5, 20, CPU) == ([], {"large_cluster": 1})
+    assert clusters_within([torch.arange(30)], points, torch.arange(30), 5, 20, True, CPU) == ([], {"large_cluster": 1})
 
 
 def test_examples_come_from_different_products():
     owners = torch.arange(40) // 10
-    examples = choose_examples(torch.arange(40), normalize(torch.randn(40, 4)), owners)
+    examples = central_examples(torch.arange(40), normalize(torch.randn(40, 4)), owners)
     assert sorted(owners[examples].tolist()) == [0, 1, 2, 3]
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=6), st.lists(st.integers(1, 5), min_size=1, max_size=4))
 def test_distance_and_coverage_equal_their_definitions(patches, examples_each):
     torch.manual_seed(sum(patches))
-    counts, points, examples = (
-        torch.tensor(patches),
-        *(normalize(torch.randn(sum(n), 6)) for n in (patches, examples_each)),
-    )
-    starts = counts.cumsum(0) - counts
-    expected = [
-        [torch.cdist(some, crop).amin(1).mean() for some in examples.split(examples_each)]
-        for crop in points.split(patches)
-    ]
-    found = attribute_distances(points, patch_table(starts, counts), examples, torch.tensor(examples_each))
-    torch.testing.assert_close(found, torch.tensor(expected), atol=1e-4, rtol=0)
-    shares = [(torch.cdist(crop, examples).amin(1) <= 1).float().mean() for crop in points.split(patches)]
-    torch.testing.assert_close(coverage(points, starts, counts, examples, 1), torch.tensor(shares))
+    points, examples = (normalize(torch.randn(sum(sizes), 6)) for sizes in (patches, examples_each))
+    counts, sets = torch.tensor(patches), examples.split(examples_each)
+    padded = points[patch_table(counts.cumsum(0) - counts, counts)]
+    apart = [[torch.cdist(crop, some) for some in sets] for crop in points.split(patches)]
+    definitions = {
+        "paper": (lambda each: each.amin(0).mean(), lambda each: each.amin(1)),
+        "pooled": (lambda each: root_mean_square(each).sort().values[:6].mean(), root_mean_square),
+    }
+    for kind, (of_crop, of_patches) in definitions.items():
+        expected = torch.tensor([list(map(of_crop, row)) for row in apart])
+        torch.testing.assert_close(attribute_distances(padded, counts, sets, kind), expected, atol=1e-4, rtol=0)
+        shares = torch.tensor([(of_patches(row[0]) <= 1.3).float().mean() for row in apart])
+        torch.testing.assert_close(coverage(padded, counts, sets[0], kind, 1.3), shares)
+
+
+def root_mean_square(distances):
+    return distances.square().mean(1).sqrt()
 
 
 def test_a_product_is_matched_by_its_nearest_photo():
     assert nearest_crops(np.array([0.5, 0.2, 0.9, 0.4, 0.4]), np.array([0, 0, 1, 2, 2])).tolist() == [1, 2, 3]
 
 
-def test_the_threshold_ends_where_the_clusters_products_do():
-    distances, in_cluster = np.array([0.9, 0.1, 0.2, 0.3, 0.6, 0.7, 0.8]), np.array([1, 1, 1, 1, 0, 0, 0], dtype=bool)
-    assert suggest_threshold(distances, in_cluster) == 0.3
+def test_refining_finds_the_look_once_and_takes_one_patch_of_each_style():
+    torch.manual_seed(0)
+    vectors = normalize(torch.randn(40, 3, 32), dim=2)
+    vectors[:12, 1] = normalize(torch.eye(32)[0] + 0.05 * torch.randn(12, 32))
+    sample = Sample(torch.arange(120).view(40, 3), vectors, torch.arange(40) // 2)
+    (examples,) = refine(sample, normalize(vectors[:2, 1] + 0.1 * torch.randn(2, 32)), 6)
+    assert (examples % 3 == 1).all()
+    assert sorted((examples // 6).tolist()) == list(range(6))
 
 
-def test_the_queue_is_by_merit_and_has_no_repeats():
-    members = np.array([[1, 1, 1, 0, 0, 0], [1, 1, 1, 1, 0, 0], [0, 0, 0, 0, 1, 1]], dtype=bool)
-    assert review_order(np.array([0.8, 0.9, 0.1]), members) == [1, 2]
+def test_the_threshold_lies_between_the_examples_and_the_usual_product():
+    assert suggest_threshold(np.full(4, 0.2), np.array([0.2, 1.1, 1.2, 1.2, 1.3])) == pytest.approx((0.8, 1))
+
+
+def test_the_queue_is_by_merit_has_no_repeats_and_puts_back_a_name_already_given():
+    members = np.array([[1, 1, 1, 0, 0, 0], [1, 1, 1, 1, 0, 0], [0, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1]], dtype=bool)
+    merit = np.array([0.8, 0.9, 0.5, 0.4])
+    assert review_order(merit, members, [None] * 4) == [1, 2, 3]
+    assert review_order(merit, members, ["lace", "ribbed", "ribbed", "zip"]) == [1, 3, 2]
 
 
 @given(st.integers(0, 1000))
@@ -85,10 +102,3 @@ def test_a_candidate_that_repeats_a_category_is_not_novel():
     assert novelty(labels, np.array([0.1, 0.9] * 4)) == (pytest.approx(0), "Women > Dresses")
     assert novelty(labels, np.array([0.1, 0.1, 0.9, 0.9] * 2))[0] == pytest.approx(1)
     assert novelty(Labels.of([[], []]), np.array([0.1, 0.9])) == (1, None)
-
-
-def test_the_name_is_what_the_members_text_over_uses():
-    texts = ["<b>Floral</b> dress", "Floral top", "FLORAL skirt", "Plain dress", "Wool top", "Long skirt"]
-    words = Labels.of([words_of(text) for text in texts])
-    assert suggest_name(words, np.arange(6) < 3) == "floral"
-    assert suggest_name(Labels.of([[]] * 6), np.arange(6) < 3) is None

@@ -1,30 +1,37 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from attr_core.grids import PATCH_BOXES, TOKEN_GRID, patch_in_photo
+from attr_core.grids import PAPER_GRIDS, patch_boxes, patch_in_photo
 from attr_core.patches import foreground_patches, pool_patches
 from attr_core.space import fit_space
 
 
-def test_each_descriptor_is_the_mean_of_the_tokens_in_its_box():
-    rows, columns = TOKEN_GRID
+@given(*[st.integers(1, 7)] * 4)
+def test_each_descriptor_is_the_mean_of_the_tokens_in_its_box(rows, columns, down, across):
     tokens = torch.randn(2, rows, columns, 5)
-    pooled = pool_patches(tokens)
-    assert pooled.shape == (2, 1 + 12 + 48, 5)
-    for patch, (x0, y0, x1, y1) in enumerate(PATCH_BOXES):
-        inside = tokens[:, round(y0 * rows) : round(y1 * rows), round(x0 * columns) : round(x1 * columns)]
-        torch.testing.assert_close(pooled[:, patch], inside.mean((1, 2)))
+    pooled, fine = (
+        pool_patches(tokens, [(across, down)]),
+        tokens.repeat_interleave(down, 1).repeat_interleave(across, 2),
+    )
+    assert pooled.shape == (2, 1 + down * across, 5)
+    for patch, box in enumerate(patch_boxes([(across, down)])):
+        x0, y0, x1, y1 = (
+            round(edge * size) for edge, size in zip(box, (columns * across, rows * down) * 2, strict=True)
+        )
+        torch.testing.assert_close(pooled[:, patch], fine[:, y0:y1, x0:x1].mean((1, 2)))
 
 
 def test_background_patches_go_and_the_whole_crop_stays():
-    foreground = torch.zeros(1, *TOKEN_GRID)
+    foreground = torch.zeros(1, 16, 12)
     foreground[:, :, :4] = 1
-    kept = foreground_patches(foreground, 0.5)[0].nonzero()[:, 0].tolist()
-    assert kept == [0, *(patch for patch, box in enumerate(PATCH_BOXES) if box[2] <= 1 / 3)]
+    kept = foreground_patches(foreground, PAPER_GRIDS, 0.5)[0].nonzero()[:, 0].tolist()
+    assert kept == [0, *(patch for patch, box in enumerate(patch_boxes(PAPER_GRIDS)) if box[2] <= 1 / 3)]
 
 
 def test_a_patch_is_placed_in_its_photo():
-    assert patch_in_photo([0.2, 0.1, 0.8, 0.9], len(PATCH_BOXES) - 1) == pytest.approx([0.7, 0.8, 0.8, 0.9])
+    assert patch_in_photo([0.2, 0.1, 0.8, 0.9], patch_boxes(PAPER_GRIDS)[-1]) == pytest.approx([0.7, 0.8, 0.8, 0.9])
 
 
 def test_whitening_evens_out_the_directions():

@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 from support import all_tables, rows
 
 import pinstripe
-from attr_core.grids import PATCH_BOXES, TOKEN_GRID, patch_in_photo
-from attr_core.patches import pool_patches
+from attr_core.grids import patch_boxes, patch_in_photo
 from attr_core.space import Space
+from pipelines.models.extractors import Crops, load_network
 from pipelines.models.pixels import crop
-from pipelines.models.pretrained import Backbone
+from pipelines.settings import Extractor
 from pipelines.stages.chain import CHAIN
 from pipelines.tables import CORNERS
 from pipelines.workers.photos import load_photo
@@ -35,11 +35,13 @@ def test_the_main_boxes_are_right(demo):
     assert product_accuracy(demo.workspace, json.loads((demo.catalog / "truth-boxes.json").read_text())) >= 0.9
 
 
-@pytest.mark.parametrize("pattern", ["striped", "checked", "dotted", "floral"])
-def test_each_pattern_is_found_and_named(demo, pattern):
+@pytest.mark.parametrize(
+    ("pattern", "name"), [("striped", "stripe"), ("checked", "check"), ("dotted", "dot"), ("floral", "floral")]
+)
+def test_each_pattern_is_found_and_named(demo, pattern, name):
     truth = json.loads((demo.catalog / "truth-attributes.json").read_text())
     holders = {product for product, names in truth.items() if pattern in names}
-    found = next(row["candidate_id"] for row in rows("candidates", demo.workspace) if pattern in row["suggested_name"])
+    found = next(row["candidate_id"] for row in rows("candidates", demo.workspace) if name in row["suggested_name"])
     ranking = [row["product_id"] for row in rows("candidate_matches", demo.workspace) if row["candidate_id"] == found]
     assert len(holders.intersection(ranking[: len(holders)])) >= 0.8 * len(holders)
     members = baskets(demo.workspace)[found]
@@ -67,7 +69,8 @@ def test_the_rules_count_the_candidates_that_products_share(demo):
 
 
 def test_a_distance_can_be_recomputed_from_the_published_patches(demo):
-    workspace, backbone = Workspace.open(demo.workspace), Backbone(torch.device("cpu"))
+    workspace, extractor = Workspace.open(demo.workspace), Extractor()
+    network = load_network(extractor.backbone, extractor.layer, torch.device("cpu"))
     candidate = rows("candidates", demo.workspace)[0]
     space = Space(**load_file(workspace.space(candidate["space_id"])))
     examples = [
@@ -76,16 +79,16 @@ def test_a_distance_can_be_recomputed_from_the_published_patches(demo):
 
     def patches(row):
         box = [row[f"crop_{corner}"] for corner in CORNERS]
-        vectors = space.project(
-            pool_patches(backbone([crop(load_photo(workspace, row["photo_hash"]), box)], *TOKEN_GRID))[0]
-        )
-        places = torch.tensor([patch_in_photo(box, patch) for patch in range(len(PATCH_BOXES))])
+        with torch.no_grad():
+            descriptors = Crops([crop(load_photo(workspace, row["photo_hash"]), box)]).descriptors(network, extractor)
+        vectors = space.project(descriptors[0])
+        places = torch.tensor([patch_in_photo(box, patch) for patch in patch_boxes(extractor.grids)])
         return vectors, (places - torch.tensor([row[corner] for corner in CORNERS])).abs().sum(1).argmin()
 
     described = [patches(row) for row in examples]
     queries = torch.stack([vectors[patch] for vectors, patch in described])
     recomputed = {
-        row["photo_hash"]: float(torch.cdist(queries, vectors).amin(1).mean())
+        row["photo_hash"]: float(torch.cdist(queries, vectors).square().mean(0).sqrt().sort().values[:6].mean())
         for row, (vectors, _) in zip(examples, described, strict=True)
     }
     matches = rows("candidate_matches", demo.workspace)[:60]

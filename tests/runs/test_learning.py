@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 from support import cli, read_feed, rows, write_feed
 
 import pinstripe
-from pipelines.models.hub import RESNET, model_folder
+from pipelines.models.hub import model_folder
+from pipelines.models.names import RESNET
 from pipelines.tables import CORNERS
 
 WHOLE = dict(zip(CORNERS, (0, 0, 1, 1), strict=True))

@@ -1,0 +1,1 @@
+"""For recommenders: the similar-products index, and recommendations from it and from the rules."""

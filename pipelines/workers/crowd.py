@@ -1,0 +1,63 @@
+"""The task that looks for a shared look in each set of products that shoppers take together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attr_core.crowd import LookFinder
+from attr_core.itemsets import frequent_itemsets
+from pipelines.feeds.baskets import read_baskets
+from pipelines.product_finder import FINDER_COLUMNS, ProductFinder, products_of
+from pipelines.settings import Settings
+from pipelines.workers.jobs import Crowd, Look
+from pipelines.workers.points import Joined, Points
+from pipelines.workspace.state import read_tables
+
+CROPS_PER_PRODUCT = 4
+
+
+@dataclass(frozen=True)
+class _Patches:
+    """Each product's points in one space."""
+
+    joined: Joined
+    points: Points
+
+    def __call__(self, product: int) -> Tensor:
+        rows = self.joined.crops.slice(self.joined.product_rows[product], CROPS_PER_PRODUCT)
+        crops = rows["crop"].to_numpy()[rows["product"].to_numpy() == product]
+        points: Tensor = self.points.table(torch.tensor(crops)).unique()
+        return points
+
+
+def find_crowd_looks(
+    device: torch.device, folder: Path, products: Sequence[Path], settings: Settings
+) -> tuple[list[Look], dict[str, int]]:
+    """The looks, and the drops."""
+    joined, feedback = Joined(folder), settings.feedback
+    numbers = {product: number for number, product in enumerate(products_of(joined.crops.take(joined.product_rows)))}
+    finder = ProductFinder.of(read_tables(products, FINDER_COLUMNS))
+    baskets, drops = read_baskets(Path(str(feedback.baskets)), settings.parse.encoding, finder, numbers)
+    spaces = [joined.points(number) for number in range(len(settings.describe.extractors))]
+    styles = np.unique(joined.product_styles, return_index=True)[1].tolist()
+    finders = [LookFinder(points.load("vectors"), cache(_Patches(joined, points)), styles) for points in spaces]
+
+    looks = []
+    for itemset in frequent_itemsets(baskets, feedback.min_baskets, feedback.max_size, feedback.max_sets):
+        distinct = list({joined.product_styles[product]: product for product in itemset.items}.values())
+        if len(distinct) < 2:
+            drops["item_set_of_one_style"] += 1
+            continue
+        examples, margins = zip(*(each.find(distinct) for each in finders), strict=True)
+        if max(margins) <= 0:
+            drops["item_set_without_shared_look"] += 1
+            continue
+        space = int(np.argmax(margins))
+        crowd = Crowd(list(itemset.items), itemset.count, itemset.count / baskets.shape[0])
+        looks.append(Look(space, examples[space].tolist(), crowd))
+    return looks, drops
