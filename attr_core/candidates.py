@@ -38,6 +38,12 @@ def merit_of(contrast: float, novelty: float, clarity: float) -> float:
     return contrast * math.sqrt(novelty) * max(clarity, 1)
 
 
+def mostly_overlaps(members: NDArray[np.bool_], others: NDArray[np.bool_]) -> bool:
+    """Whether these members and those of some row of `others` are more shared than not."""
+    shared = others[:, members].sum(1)
+    return bool((2 * shared > members.sum() + np.count_nonzero(others, axis=1) - shared).any())
+
+
 def review_order(merit: NDArray[np.floating], members: NDArray[np.bool_], names: Sequence[str | None]) -> list[int]:
     """Best first, with merit discounted by likeness to those already queued. Repeats are left out."""
     baskets = members.astype(np.float32)

@@ -38,12 +38,6 @@ class Labels:
         return np.asarray(self.holders @ (numbers - numbers.mean()) / spread)
 
 
-def category_levels(category: str) -> list[str]:
-    """A product in "Women > Tops" is also in "Women"."""
-    parts = [part.strip() for part in category.split(">")]
-    return [" > ".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-
-
 def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", re.sub(r"<[^<>]*>", " ", text).lower())
 

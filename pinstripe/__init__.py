@@ -11,6 +11,7 @@ from pipelines.recommending.recommend import recommend
 from pipelines.runner import run
 from pipelines.settings import Settings
 from pipelines.status import status
+from pipelines.writeback import writeback
 
 __all__ = [
     "PinstripeError",
@@ -26,4 +27,5 @@ __all__ = [
     "status",
     "train",
     "tune",
+    "writeback",
 ]

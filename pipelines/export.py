@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelines.errors import PinstripeError
+from pipelines.settings import Config, load_settings
 from pipelines.stages.chain import CHAIN
-from pipelines.tables import FORMULA_STARTS, TABLES
+from pipelines.tables import ACCEPTED_TABLES, FORMULA_STARTS, TABLES
 from pipelines.workspace.files import atomic
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope, merchant_states, read_tables
@@ -19,11 +21,16 @@ from pipelines.workspace.state import Scope, merchant_states, read_tables
 _ROWS_AT_ONCE = 10_000
 
 
-def read_table(name: str, *, workspace: str | os.PathLike[str] = "workspace") -> pa.Table:
+def read_table(name: str, *, workspace: str | os.PathLike[str] = "workspace", config: Config = None) -> pa.Table:
     """The latest version of a table, for all merchants, whether or not it has been published."""
-    if name not in TABLES:
-        raise PinstripeError(f"{name!r} is not a table: choose from {', '.join(TABLES)}")
-    opened = Workspace.open(workspace)
+    if name not in TABLES | ACCEPTED_TABLES:
+        raise PinstripeError(f"{name!r} is not a table: choose from {', '.join(TABLES | ACCEPTED_TABLES)}")
+    settings, opened = load_settings(config), Workspace.open(workspace)
+    if name in ACCEPTED_TABLES:
+        from pipelines.database.decisions import read_accepted_tables
+        from pipelines.database.location import open_database
+
+        return read_accepted_tables(open_database(opened, settings.database))[name]
     found = [state.artifacts().get(name) for state in (*merchant_states(opened), Scope(opened, CATALOG).load())]
     if not any(found):
         stage = next(stage.name for stage in CHAIN if name in stage.writes)
@@ -31,28 +38,34 @@ def read_table(name: str, *, workspace: str | os.PathLike[str] = "workspace") ->
     return read_tables(opened.root / artifact.path for artifact in found if artifact)
 
 
-def export(name: str, output: str | os.PathLike[str], *, workspace: str | os.PathLike[str] = "workspace") -> int:
+def export(
+    name: str, output: str | os.PathLike[str], *, workspace: str | os.PathLike[str] = "workspace", config: Config = None
+) -> int:
     """Write a table in the format that the output's suffix names, and return the number of rows."""
-    writers = {".parquet": pq.write_table, ".csv": _write_csv, ".jsonl": _write_json_lines}
+    writers = {".parquet": pq.write_table, ".csv": write_csv, ".jsonl": _write_json_lines}
     write = writers.get(Path(output).suffix.lower())
     if write is None:
         raise PinstripeError(f"the output's name must end in one of {', '.join(writers)}: {output}")
-    table = read_table(name, workspace=workspace)
+    table = read_table(name, workspace=workspace, config=config)
+    write_file(Path(output), lambda path: write(table, path))
+    return len(table)
+
+
+def write_file(output: Path, write: Callable[[Path], object]) -> None:
     try:
-        with atomic(Path(output)) as partial:
-            write(table, partial)
+        with atomic(output) as partial:
+            write(partial)
     except OSError as error:
         raise PinstripeError(f"cannot write {output}: {error.strerror}") from error
-    return len(table)
 
 
 def _write_json_lines(table: pa.Table, path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
         for batch in table.to_batches(_ROWS_AT_ONCE):
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in batch.to_pylist())
+            file.writelines(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in batch.to_pylist())
 
 
-def _write_csv(table: pa.Table, path: Path) -> None:
+def write_csv(table: pa.Table, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(table.column_names)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from pipelines.cluster.lazy import Cluster
 from pipelines.errors import PinstripeError
 from pipelines.progress import Display
@@ -68,7 +70,7 @@ def execute(
         merchant=merchant,
         feeds=[str(path.absolute()) for path in paths],
         started=started,
-        settings=settings.model_dump(),
+        settings=settings.model_dump(mode="json"),
     )
     with run_lock(opened, report.run_id):
         try:
@@ -76,6 +78,9 @@ def execute(
             with Cluster(options.address, settings.ray.max_workers, options.verbose) as cluster:
                 weights, display = ModelStore(opened).current(), Display(options.progress)
                 job = Job(opened, settings, weights, merchant, paths, cluster, display)
+                if settings.database.url:
+                    # A wrong password should not wait for hours of detection.
+                    job.database.rows("release")
                 for done in _run_chain(job, stages) if merchant else _run_catalog(job, stages):
                     report.stages.append(done)
                     save_run(opened, report)
@@ -116,7 +121,8 @@ def _run_catalog(job: Job, stages: Sequence[Stage], *swept_too: Scope) -> Iterat
         # Its actors would otherwise hold the CPUs that the other run needs in order to end.
         job.cluster.release_actors()
     with job.workspace.lock(catalog.name, on_wait) as held:
-        yield from _run_stages(job, catalog, stages, _completed_ingests(job.workspace))
+        standing = {name: [artifact] for name, artifact in catalog.load().artifacts().items()}
+        yield from _run_stages(job, catalog, stages, standing | _completed_ingests(job.workspace))
         if held:
             for scope in (catalog, *swept_too):
                 scope.sweep()
@@ -139,13 +145,14 @@ def _run_stages(job: Job, scope: Scope, stages: Sequence[Stage], available: Avai
         clock = time.perf_counter()
         versions, reads = stage.versions(job), (*stage.reads, *stage.reads_too(job))
         digests = {name: [artifact.digest for artifact in available[name]] for name in reads}
-        key = fingerprint(versions, digests, *(content_digest(Path(file)) for file in stage.files(job)))
+        files, decisions = [content_digest(Path(file)) for file in stage.files(job)], stage.decisions(job)
+        key = fingerprint(versions, digests, *files, *([to_jsonable_python(decisions)] if decisions else []))
         reused = not stage.outside and _stands(state, stage, key, root)
         if not reused:
             inputs = {name: [root / artifact.path for artifact in available[name]] for name in reads}
             replaced = state.stages[stage.name].outputs if stage.name in state.stages else {}
             previous = {name: root / artifact.path for name, artifact in replaced.items()}
-            step = Step(job, stage.name, versions, inputs, previous, scope.new_folder(stage.name), key)
+            step = Step(job, stage.name, versions, decisions, inputs, previous, scope.new_folder(stage.name), key)
             outcome = stage.run(step)
             outcome.drops = {reason: count for reason, count in outcome.drops.items() if count}
             written = {path.stem: path for path in step.folder.iterdir()}

@@ -7,7 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from attr_core.grids import PAPER_GRIDS, Distance
 from pipelines.errors import PinstripeError
@@ -135,6 +144,14 @@ class RulesSettings(Section):
     extensions: int = Field(default=2, ge=1)
 
 
+class DatabaseSettings(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    url: SecretStr | None = Field(default=None, strict=False)
+    # pydantic's models have a `schema` of their own.
+    schema_name: Word = Field(default="pinstripe", alias="schema", pattern=r"^[a-z_][a-z0-9_]{0,62}$")
+
+
 class RaySettings(Section):
     max_workers: int | None = Field(default=None, ge=1)
 
@@ -149,6 +166,7 @@ class Settings(Section):
     join: JoinSettings = JoinSettings()
     propose: ProposeSettings = ProposeSettings()
     rules: RulesSettings = RulesSettings()
+    database: DatabaseSettings = DatabaseSettings()
     ray: RaySettings = RaySettings()
 
 

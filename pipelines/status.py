@@ -20,8 +20,10 @@ class Status(BaseModel):
 
 def status(*, workspace: str | os.PathLike[str] = "workspace", runs: int = 10) -> Status:
     """The state of a workspace, with its latest runs, newest first."""
+    from pipelines.database.location import remembered_database
+
     opened = Workspace.open(workspace)
-    release = opened.current_release()
+    release, database = opened.current_release(), remembered_database(opened)
     return Status(
         merchants={
             state.merchant: state.stages["parse"].outcome.made["products"]
@@ -29,6 +31,6 @@ def status(*, workspace: str | os.PathLike[str] = "workspace", runs: int = 10) -
             if state.merchant
         },
         published=str(release) if release else None,
-        database=str(opened.database) if opened.database.exists() else None,
+        database=str(database) if database.exists else None,
         runs=load_runs(opened, runs),
     )

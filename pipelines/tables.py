@@ -93,6 +93,41 @@ CATALOG_TABLES = {
             "candidate_ids": _TEXTS,
         }
     ),
+    "attribute_matches": pa.schema(
+        {
+            "attribute_id": pa.string(),
+            **_PRODUCT,
+            "photo_hash": pa.string(),
+            "definition_id": pa.string(),
+            "distance": pa.float64(),
+            "coverage": pa.float64(),
+        }
+    ),
+}
+
+# These live in the database, and a release has a copy.
+ACCEPTED_TABLES = {
+    "attributes": pa.schema(
+        {
+            **dict.fromkeys(("attribute_id", "name", "column_name"), pa.string()),
+            "quality": pa.int32(),
+            "threshold": pa.float64(),
+            **dict.fromkeys(("allowed", "barred"), _TEXTS),
+            **dict.fromkeys(("space_id", "definition_id", "candidate_id", "author"), pa.string()),
+            "created_at": pa.timestamp("us"),
+        }
+    ),
+    "product_attributes": pa.schema(
+        {
+            "attribute_id": pa.string(),
+            **_PRODUCT,
+            "distance": pa.float64(),
+            "coverage": pa.float64(),
+            "photo_hashes": _TEXTS,
+            "confirmed_by": pa.string(),
+            "confirmed_at": pa.timestamp("us"),
+        }
+    ),
 }
 
 TABLES = MERCHANT_TABLES | CATALOG_TABLES

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 from support import SHARED_DATA
 
+pytest_plugins = ["services"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -1,14 +1,20 @@
 import csv
 import io
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
 from PIL import Image
+from sqlalchemy import text
 
 import pinstripe
+from pipelines.database.location import open_database
+from pipelines.settings import load_settings
 from pipelines.tables import TABLES
+from pipelines.workspace.layout import Workspace
 
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -56,3 +62,24 @@ def rows(table, workspace):
 
 def all_tables(workspace):
     return {name: rows(name, workspace) for name in TABLES}
+
+
+def database_of(workspace, config=None):
+    return open_database(Workspace.open(workspace, create=True), load_settings(config).database)
+
+
+def query(database, sql):
+    with database.writing() as transaction:
+        result = transaction.connection.execute(text(sql))
+        return [tuple(row) for row in result] if result.returns_rows else None
+
+
+@contextmanager
+def review_app(workspace, *arguments, **options):
+    """The address of a running `pinstripe review`."""
+    command = [COMMAND, "review", "--workspace", workspace, "--port", "0", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
+        try:
+            yield re.search(r"http://\S+/", server.stdout.readline())[0]
+        finally:
+            server.terminate()

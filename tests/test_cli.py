@@ -5,7 +5,7 @@ from support import ROOT, cli, write_feed
 
 from pipelines.cli.app import app
 from pipelines.settings import Settings
-from pipelines.tables import TABLES
+from pipelines.tables import ACCEPTED_TABLES, TABLES
 
 
 @pytest.fixture
@@ -64,5 +64,5 @@ def test_every_command_setting_and_column_is_documented():
         assert f"pinstripe {command.callback.__name__}" in usage
     for section, keys in Settings().model_dump().items():
         assert [key for key in keys if f"`{section}.{key}`" not in settings] == []
-    for name, schema in TABLES.items():
+    for name, schema in (TABLES | ACCEPTED_TABLES).items():
         assert [column for column in (name, *schema.names) if f"`{column}`" not in tables] == []

@@ -169,10 +169,36 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a table to a file."""
-    from pipelines import export, settings
+    from pipelines import export
 
-    settings.load_settings(config)
-    typer.echo(f"Wrote {export.export(table, output, workspace=workspace):,} rows to {output}")
+    typer.echo(f"Wrote {export.export(table, output, workspace=workspace, config=config):,} rows to {output}")
+
+
+@app.command(epilog="Example: pinstripe writeback --merchant acme --output supplemental.xml")
+def writeback(
+    output: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .xml file.")],
+    workspace: Workspace = "workspace",
+    config: Config = None,
+    merchant: Annotated[str | None, typer.Option(metavar="NAME", help="Whose, if there are several.")] = None,
+) -> None:
+    """Write the accepted attributes as a Google Merchant supplemental feed."""
+    from pipelines import writeback
+
+    variants = writeback.writeback(output, workspace=workspace, merchant=merchant, config=config)
+    typer.echo(f"Wrote {variants:,} variants to {output}")
+
+
+@app.command(epilog="Example: pinstripe review --port 8400")
+def review(
+    workspace: Workspace = "workspace",
+    config: Config = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8400,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any other needs PINSTRIPE_REVIEW_TOKEN.")] = "127.0.0.1",
+) -> None:
+    """Serve the app in which people accept attributes, confirm offers and correct boxes."""
+    from pipelines.review.server import serve
+
+    serve(workspace, config, host, port)
 
 
 @app.command(epilog="Example: pinstripe status --json")

@@ -74,6 +74,7 @@ def print_results(status: "Status", report: "RunReport", workspace: str) -> None
     if last == "publish":
         _line(f"Done in {report.seconds:.1f} s. The results are in:")
         _print_locations(status)
+        _line(f"Review the candidates with: pinstripe review --workspace {shlex.quote(workspace)}")
     else:
         _line(f"Stopped after {last}, in {report.seconds:.1f} s. Nothing was published.")
     _line(f"Get a table with: pinstripe export products --output products.csv --workspace {shlex.quote(workspace)}")
@@ -81,7 +82,7 @@ def print_results(status: "Status", report: "RunReport", workspace: str) -> None
 
 def _print_locations(status: "Status") -> None:
     _line(f"  Parquet  {status.published or 'nothing published yet'}")
-    _line(f"  SQLite   {status.database or 'nothing published yet'}")
+    _line(f"  SQL      {status.database or 'nothing published yet'}")
 
 
 def print_status(status: "Status") -> None:

@@ -7,8 +7,10 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from pipelines.errors import PinstripeError
-from pipelines.learning.box_table import Box, BoxRow, checked_box, photos_named, read_box_table
+from pipelines.learning.box_table import Box, BoxRow, photos_named, read_box_table
 from pipelines.product_finder import Product
+from pipelines.settings import DatabaseSettings
+from pipelines.stages.corrections import corrected_boxes
 from pipelines.stages.select import galleries_of
 from pipelines.workers.jobs import Example
 from pipelines.workspace.layout import Workspace
@@ -28,17 +30,13 @@ def label_rows(path: Path, merchant: str | None, encoding: str) -> list[BoxRow]:
     return rows
 
 
-def correction_rows(workspace: Workspace) -> Iterator[BoxRow]:
-    from pipelines.database.corrections import read_corrections
+def correction_rows(workspace: Workspace, settings: DatabaseSettings) -> Iterator[BoxRow]:
+    from pipelines.database.location import open_database
 
-    for row in read_corrections(workspace.database):
-        place = f"box_corrections, product {row['product_id']}"
+    for row in open_database(workspace, settings).rows("box_corrections"):
         photo = {column: row[column] for column in ("merchant", "product_id", "photo_hash")}
-        try:
-            boxes = [checked_box(place, box) for box in row["main_boxes"]]
-        except (TypeError, ValueError):
-            raise PinstripeError(f"{place}: main_boxes is not a list of [x0, y0, x1, y1]") from None
-        yield from [BoxRow(place, photo, box) for box in boxes] or [BoxRow(place, photo, None)]
+        rows = [BoxRow("box_corrections", photo, box) for box in corrected_boxes(row)]
+        yield from rows or [BoxRow("box_corrections", photo, None)]
 
 
 class Catalog:

@@ -59,7 +59,7 @@ def train(
         raise PinstripeError("epochs must be 1 or more")
     paths = [labels] if isinstance(labels, str | os.PathLike) else labels
     tables = [label_rows(Path(path), merchant, settings.parse.encoding) for path in paths]
-    examples, drops = Catalog(opened).examples([*tables, correction_rows(opened)])
+    examples, drops = Catalog(opened).examples([*tables, correction_rows(opened, settings.database)])
 
     store = ModelStore(opened)
     rival_name = store.load().current

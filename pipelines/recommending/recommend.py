@@ -47,14 +47,15 @@ def recommend(
         raise PinstripeError("give one product id or more, as text")
     if count < 1:
         raise PinstripeError("count must be 1 or more")
-    opened = Workspace.open(workspace)
-    if not (release := opened.current_release()):
-        raise PinstripeError(f"nothing is published in {workspace} yet: `pinstripe run` does that")
-    index = Scope(opened, CATALOG).load().artifacts().get("similar")
-    return _loaded(release, opened.root / index.path if index else None).recommend(ids, merchant, count)
+    return recommender_of(Workspace.open(workspace)).recommend(ids, merchant, count)
 
 
-class _Recommender:
+def recommender_of(workspace: Workspace) -> "Recommender":
+    index = Scope(workspace, CATALOG).load().artifacts().get("similar")
+    return _loaded(workspace.published_release(), workspace.root / index.path if index else None)
+
+
+class Recommender:
     def __init__(self, release: Path, index: Path | None) -> None:
         def read(name: str, columns: list[str] | None = None) -> pa.Table:
             return pq.ParquetFile(release / f"{name}.parquet").read(columns).combine_chunks()
@@ -63,7 +64,10 @@ class _Recommender:
         self._finder = ProductFinder.of(products)
         self._titles = dict(zip(products_of(products), products["title"].to_pylist(), strict=True))
         candidates = read("candidates", ["candidate_id", "suggested_name"]).to_pylist()
-        self._names = {row["candidate_id"]: row["suggested_name"] for row in candidates}
+        # A release from before there was a review app has no attributes.
+        accepted = read("attributes").to_pylist() if (release / "attributes.parquet").exists() else []
+        self._names = {row["attribute_id"]: row["name"] for row in accepted}
+        self._names |= {row["candidate_id"]: row["suggested_name"] for row in candidates}
         self._index = index
 
         # Rules are looked up by the id of their antecedent's first product.
@@ -80,13 +84,20 @@ class _Recommender:
 
     def recommend(self, ids: Sequence[str], merchant: str | None, count: int) -> list[Recommendation]:
         given = sorted({self._find(each, merchant) for each in ids})
-        found = dict(sorted(self._from_rules(given).items(), key=lambda pair: _order(*pair))[:count])
-        chosen = [self._by_rules(product, rules) for product, rules in found.items()]
-        if len(chosen) < count and self._similar:
-            for product, similarity in self._similar.nearest(given, count + len(given)):
-                if product not in given and product not in found and product in self._titles:
-                    chosen.append(self._named(product, "similar", similarity, "looks similar", []))
+        chosen = self.by_rules(given, count)
+        if len(chosen) < count:
+            taken = {(each.merchant, each.product_id) for each in chosen}
+            chosen += [each for each in self.similar(given, count) if (each.merchant, each.product_id) not in taken]
         return chosen[:count]
+
+    def by_rules(self, given: Sequence[Product], count: int) -> list[Recommendation]:
+        best = sorted(self._from_rules(given).items(), key=lambda pair: _order(*pair))[:count]
+        return [self._explained(product, rules) for product, rules in best]
+
+    def similar(self, given: Sequence[Product], count: int) -> list[Recommendation]:
+        nearest = self._similar.nearest(given, count + len(given)) if self._similar else []
+        others = [(product, score) for product, score in nearest if product not in given and product in self._titles]
+        return [self._named(product, "similar", score, "looks similar", []) for product, score in others[:count]]
 
     def _find(self, given: str, merchant: str | None) -> Product:
         if product := self._finder.find(given, merchant):
@@ -105,7 +116,7 @@ class _Recommender:
                 rules[consequent].append(rule)
         return rules
 
-    def _by_rules(self, product: Product, rules: Sequence[dict[str, Any]]) -> Recommendation:
+    def _explained(self, product: Product, rules: Sequence[dict[str, Any]]) -> Recommendation:
         shared = {candidate for rule in rules for candidate in rule["candidate_ids"]}
         in_order = [candidate for candidate in self._names if candidate in shared]
         names = list(dict.fromkeys(map(self._names.__getitem__, in_order)))[:NAMES_IN_REASON]
@@ -131,4 +142,4 @@ def _order(product: Product, rules: Sequence[dict[str, Any]]) -> tuple[float, fl
 
 
 # A program that serves recommendations reads each release once.
-_loaded = lru_cache(maxsize=4)(_Recommender)
+_loaded = lru_cache(maxsize=4)(Recommender)

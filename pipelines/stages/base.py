@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,10 +15,14 @@ from pipelines.cluster.worker import Call
 from pipelines.models.weights import Weights
 from pipelines.progress import Display
 from pipelines.settings import Settings
+from pipelines.workers.jobs import Decided
 from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import fingerprint
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.state import Outcome, read_tables
+
+if TYPE_CHECKING:
+    from pipelines.database.connection import Database
 
 # Fixed, so that a resumed run forms the same batches as an unbroken one and gets the same floats.
 JOBS_PER_SHARD = 16
@@ -35,6 +40,20 @@ class Job:
     cluster: Cluster
     display: Display
 
+    @cached_property
+    def database(self) -> "Database":
+        # SQLAlchemy takes a third of a second to import, which `export` and `inspect` need not pay.
+        from pipelines.database.location import open_database
+
+        return open_database(self.workspace, self.settings.database)
+
+    @cached_property
+    def decided(self) -> Decided:
+        """Read once, so that a run's candidates, rules and offers agree."""
+        from pipelines.database.decisions import read_decided
+
+        return read_decided(self.database)
+
 
 def cache_of(job: Job, stage: str, versions: Mapping[str, Any]) -> Cache:
     return Cache(job.workspace.cache(f"{stage}-{fingerprint(versions)}"))
@@ -50,6 +69,7 @@ class Step:
     job: Job
     name: str
     versions: Mapping[str, Any]
+    decisions: Any
     inputs: Mapping[str, Sequence[Path]]
     previous: Mapping[str, Path]
     folder: Path
@@ -84,7 +104,8 @@ class Step:
 class Stage:
     """`versions` names all but the inputs that decides the output: settings, models, and the code's revision.
 
-    A stage is skipped while those, its inputs and the user's `files` stay the same, unless it looks `outside` them all.
+    A stage is skipped while those, its inputs, the user's `files` and people's `decisions` stay the same, unless it
+    looks `outside` them all.
     """
 
     name: str
@@ -93,5 +114,6 @@ class Stage:
     writes: tuple[str, ...]
     versions: Callable[[Job], dict[str, Any]] = lambda _: {}
     files: Callable[[Job], list[str]] = lambda _: []
+    decisions: Callable[[Job], Any] = lambda _: None
     reads_too: Callable[[Job], tuple[str, ...]] = lambda _: ()
     outside: bool = False

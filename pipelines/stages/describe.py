@@ -15,6 +15,7 @@ from pipelines.tables import CORNERS
 from pipelines.workers.jobs import Crop
 from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import fingerprint
+from pipelines.workspace.spaces import Origin
 from pipelines.workspace.state import Outcome
 
 # `key` finds the crop's descriptors in the cache.
@@ -49,14 +50,15 @@ def describe(step: Step) -> Outcome:
     )
 
 
-def describe_crops(step: Step, crops: pa.Table) -> tuple[Cache, int]:
-    """The cache that has these crops' descriptors under today's settings, and how many had to be computed.
+def describe_crops(step: Step, crops: pa.Table, origin: Origin | None = None) -> tuple[Cache, int]:
+    """The cache that has these crops' descriptors, under today's settings or a space's, and how many were computed.
 
     The catalog's stages call this too, as another merchant's last run may have had other extractors.
     """
-    cache = cache_of(step.job, DESCRIBE.name, descriptor_versions(step.job))
+    job = step.job
+    cache = origin.cache(job.workspace) if origin else cache_of(job, DESCRIBE.name, descriptor_versions(job))
     jobs = {row["key"]: Crop(row["photo_hash"], [row[corner] for corner in CORNERS]) for row in crops.to_pylist()}
-    model = Call("pipelines.workers.describe:DescribeWorker", (step.job.workspace, step.job.settings.describe))
+    model = Call("pipelines.workers.describe:DescribeWorker", (job.workspace, (origin or job.settings).describe))
     return cache, step.run_model(model, jobs, cache)
 
 

@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelines.batches import batches
+from pipelines.models.hub import model_version
 from pipelines.product_finder import products_of
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.describe import CROPS, describe_crops, descriptor_versions
 from pipelines.stages.scope import within_scope
+from pipelines.workspace.spaces import Origin
 from pipelines.workspace.state import Outcome
 
 CELLS_PER_TASK = 64
@@ -31,10 +33,19 @@ def join(step: Step) -> Outcome:
         return Outcome(taken={"patches": 0}, made={"hits": 0}, drops=drops)
 
     extractors, cache = settings.describe.extractors, describe_crops(step, crops)[0]
+    origins = [
+        Origin(
+            describe=settings.describe,
+            number=number,
+            backbone_version=model_version(each.backbone),
+            cache_name=cache.folder.name,
+        )
+        for number, each in enumerate(extractors)
+    ]
     spaces = step.run_tasks(
         "project",
         "pipelines.workers.join:project",
-        [(step.job.workspace, cache, points, *each, settings.join.dimensions) for each in enumerate(extractors)],
+        [(step.job.workspace, points, origin, settings.join.dimensions) for origin in origins],
     )
     (styles,) = step.run_tasks("styles", "pipelines.workers.join:mark_styles", [(points, len(extractors))])
     shares = [
@@ -61,7 +72,7 @@ def _versions(job: Job) -> dict[str, Any]:
         "distances": [each.distance for each in settings.describe.extractors],
         "scope": settings.discover.model_dump(),
         "min_products": settings.propose.min_products,
-        "revision": 2,
+        "revision": 3,
     }
 
 

@@ -72,7 +72,7 @@ def _queue(step: Step, looks: list[Look], drops: Counter[str]) -> int:
         points=points,
         descriptors=cache_of(job, DESCRIBE.name, descriptor_versions(job)),
         products=step.inputs["products"],
-        accepted=_accepted(job),
+        decided=step.decisions,
         looks=looks,
         distances=scratch,
         output=step.folder,
@@ -83,19 +83,11 @@ def _queue(step: Step, looks: list[Look], drops: Counter[str]) -> int:
     return int(candidates)
 
 
-def _accepted(job: Job) -> list[tuple[str, str, str]]:
-    # SQLAlchemy and Alembic take half a second to import, which `export` and `status` need not pay.
-    from pipelines.database.attributes import read_accepted
-
-    return read_accepted(job.workspace.database)
-
-
 def _versions(job: Job) -> dict[str, Any]:
     settings = job.settings
     return settings.propose.model_dump() | {
         "feedback": settings.feedback.model_dump(exclude={"baskets"}),
         "vocabulary": fingerprint([term.prompt for term in vocabulary()]),
-        "accepted": fingerprint(_accepted(job)),
         "revision": 2,
     }
 
@@ -106,5 +98,6 @@ PROPOSE = Stage(
     reads=("products", "points", "neighbours"),
     writes=_WRITES,
     versions=_versions,
+    decisions=lambda job: job.decided,
     files=lambda job: [job.settings.feedback.baskets] if job.settings.feedback.baskets else [],
 )

@@ -3,26 +3,32 @@
 import shutil
 
 import pyarrow.parquet as pq
+from pydantic_core import to_jsonable_python
 
 from pipelines.stages.base import Stage, Step
-from pipelines.tables import TABLES
-from pipelines.workspace.files import atomic
+from pipelines.tables import ACCEPTED_TABLES, TABLES
+from pipelines.workspace.files import atomic, fingerprint
 from pipelines.workspace.state import Outcome
 
 
 def publish(step: Step) -> Outcome:
-    # SQLAlchemy and Alembic take half a second to import, which `export` and `status` need not pay.
+    from pipelines.database.decisions import read_accepted_tables
     from pipelines.database.release import load_release
 
-    workspace = step.job.workspace
-    release = workspace.published / step.key
-    files = {name: release / f"{name}.parquet" for name in TABLES}
-    for name, file in files.items():
-        if not file.exists():
-            with atomic(file) as partial, pq.ParquetWriter(partial, TABLES[name]) as writer:
-                for part in step.inputs[name]:
-                    writer.write_table(pq.ParquetFile(part).read())
-    load_release(workspace.database, release)
+    workspace, accepted = step.job.workspace, read_accepted_tables(step.job.database)
+    release = workspace.published / fingerprint(
+        step.key, to_jsonable_python([each.to_pydict() for each in accepted.values()])
+    )
+    files = {name: release / f"{name}.parquet" for name in TABLES | ACCEPTED_TABLES}
+    for name, schema in (TABLES | ACCEPTED_TABLES).items():
+        if not files[name].exists():
+            parts = (
+                [accepted[name]] if name in accepted else (pq.ParquetFile(each).read() for each in step.inputs[name])
+            )
+            with atomic(files[name]) as partial, pq.ParquetWriter(partial, schema) as writer:
+                for part in parts:
+                    writer.write_table(part)
+    load_release(step.job.database, release)
 
     previous = workspace.current_release()
     if previous != release:

@@ -10,6 +10,7 @@ from mpd_core.vocabulary import WHOLE_PHOTO
 from pipelines.cluster.worker import Call
 from pipelines.models.hub import model_version, pretrained_of
 from pipelines.stages.base import Job, Stage, Step
+from pipelines.stages.corrections import apply_corrections
 from pipelines.stages.photo_rows import PhotoRows, corners, photo_rows
 from pipelines.tables import CORNERS, TABLES
 from pipelines.titles import product_text
@@ -61,6 +62,7 @@ def select(step: Step) -> Outcome:
         boxes = _with_decisions(boxes, decided)
         owners = {"merchant": [step.job.merchant] * len(keys), "product_id": list(galleries)}
         main_products = pa.table(owners | {name: decided[name] for name in _OF_PRODUCT}, main_products.schema)
+    boxes, main_products = apply_corrections(boxes, main_products, step.decisions)
     step.write("boxes", boxes)
     step.write("main_products", main_products)
     photos, with_product = (main_products[name].to_numpy() for name in ("photos", "photos_with_product"))
@@ -81,4 +83,11 @@ def _versions(job: Job) -> dict[str, Any]:
     return {"backbone": backbone, "title_encoder": title_encoder, "weights": weights, "revision": 2}
 
 
-SELECT = Stage("select", select, reads=("products", "boxes"), writes=("boxes", "main_products"), versions=_versions)
+SELECT = Stage(
+    "select",
+    select,
+    reads=("products", "boxes"),
+    writes=("boxes", "main_products"),
+    versions=_versions,
+    decisions=lambda job: job.database.rows("box_corrections", merchant=job.merchant),
+)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mpd_core.design import Design
 from pipelines.models.weights import Weights
+from pipelines.product_finder import Product
 from pipelines.settings import Settings
 from pipelines.workspace.cache import Cache
 from pipelines.workspace.layout import Workspace
@@ -55,14 +56,39 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Queueing:
-    """`accepted` has rows of merchant, product id and attribute name."""
+class Attribute:
+    """An accepted one. `products` has each holder's merchant, id and confirmed photos."""
 
+    attribute_id: str
+    name: str
+    definition_id: str
+    space_id: str
+    queries: list[list[float]]
+    threshold: float
+    allowed: list[str]
+    barred: list[str]
+    products: list[tuple[str, str, list[str]]]
+
+    @property
+    def holders(self) -> list[Product]:
+        return [(merchant, product_id) for merchant, product_id, _ in self.products]
+
+
+@dataclass(frozen=True)
+class Decided:
+    """`candidates` has the members that each accepted or rejected one had."""
+
+    attributes: list[Attribute]
+    candidates: dict[str, list[Product]]
+
+
+@dataclass(frozen=True)
+class Queueing:
     settings: Settings
     points: Path
     descriptors: Cache
     products: Sequence[Path]
-    accepted: Sequence[tuple[str, str, str]]
+    decided: Decided
     looks: Sequence[Look]
     distances: Path
     output: Path

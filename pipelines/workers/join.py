@@ -11,27 +11,20 @@ from torch.nn.functional import normalize
 from attr_core.join import join_cells, partition
 from attr_core.space import Space, fit_space, supported_dimensions
 from attr_core.styles import find_styles
-from pipelines.settings import Extractor
 from pipelines.workers.descriptors import stored_descriptors, stored_patches
 from pipelines.workers.points import Joined, Points
-from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import fingerprint, write_atomically
 from pipelines.workspace.layout import Workspace
+from pipelines.workspace.spaces import ORIGIN_KEY, Origin
 
 CROPS_SAMPLED = 3000
 
 
 def project(
-    device: torch.device,
-    workspace: Workspace,
-    cache: Cache,
-    folder: Path,
-    number: int,
-    extractor: Extractor,
-    dimensions: int,
+    device: torch.device, workspace: Workspace, folder: Path, origin: Origin, dimensions: int
 ) -> tuple[int, int]:
     """Fit one extractor's space, project its patches and cut them into cells. Returns how many points and cells."""
-    joined = Joined(folder)
+    joined, cache, number = Joined(folder), origin.cache(workspace), origin.number
     points, keys = joined.points(number), joined.keys
     points.folder.mkdir(exist_ok=True)
     patches = stored_patches(cache, number, keys)
@@ -51,13 +44,13 @@ def project(
     pivots, cells = partition(points.load("vectors"), device)
     in_order = torch.cat([patches[key] for key in keys])
     points.save(starts=starts, counts=counts, patches=in_order, pivots=pivots, cells=cells)
-    (points.folder / "space_id").write_text(_keep_space(workspace, space, extractor))
+    (points.folder / "space_id").write_text(_keep_space(workspace, space, origin))
     return shape[0], len(pivots)
 
 
-def _keep_space(workspace: Workspace, space: Space, extractor: Extractor) -> str:
+def _keep_space(workspace: Workspace, space: Space, origin: Origin) -> str:
     """Spaces outlive the run that made them: a candidate's distances mean nothing without its own."""
-    content = save(vars(space), {"extractor": extractor.model_dump_json()})
+    content = save(vars(space), {ORIGIN_KEY: origin.model_dump_json()})
     space_id = fingerprint(content.hex())
     write_atomically(workspace.space(space_id), content)
     return space_id

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from attr_core.candidates import SAME_MEMBERS_JACCARD, Reach, merit_of, review_order, suggest_threshold
+from attr_core.candidates import SAME_MEMBERS_JACCARD, Reach, merit_of, mostly_overlaps, review_order, suggest_threshold
 from attr_core.labels import Labels, novelty
 from attr_core.naming import Namer, is_of_the_product, overused_words
 from attr_core.ranking import nearest_crops
 from attr_core.vocabulary import vocabulary
-from pipelines.product_finder import products_of
+from pipelines.product_finder import Product, products_of
 from pipelines.workers.candidate_tables import Candidate, write_tables
 from pipelines.workers.catalog_text import catalog_text
 from pipelines.workers.jobs import Queueing
@@ -34,8 +35,10 @@ def write_queue(device: torch.device, job: Queueing) -> tuple[int, dict[str, int
         each.names = namer.names(seen, overused_words(text.words, each.reach.members))
 
     improved, drops, with_crowds = settings.method == "default", {}, [each for each in found if each.look.crowd]
+    decided = _members_of_decided(job, products)
     filters: dict[str, Callable[[Candidate], bool]] = {
         "not_the_product": lambda each: improved and not each.of_the_product,
+        "already_decided": lambda each: mostly_overlaps(each.reach.members, decided),
         "known_label": lambda each: 1 - each.novelty > settings.max_label_correlation,
         "too_few_members": lambda each: len(set(joined.product_styles[each.reach.members])) < settings.min_products,
     }
@@ -60,6 +63,18 @@ def _measured(job: Queueing, joined: Joined, labels: Labels) -> Iterator[Candida
         if look.crowd:
             threshold = max(threshold, float(distances[look.crowd.products].max()))
         yield Candidate(look, Reach(distances, threshold, contrast), rows, *novelty(labels, distances))
+
+
+def _members_of_decided(job: Queueing, products: Sequence[Product]) -> NDArray[np.bool_]:
+    """As (decided candidates and attributes, products)."""
+    sets = [*job.decided.candidates.values(), *(attribute.holders for attribute in job.decided.attributes)]
+    number_of, members = (
+        {product: number for number, product in enumerate(products)},
+        np.zeros((len(sets), len(products)), bool),
+    )
+    for row, some in zip(members, sets, strict=True):
+        row[[number_of[product] for product in some if product in number_of]] = True
+    return members
 
 
 def _in_review_order(found: Sequence[Candidate]) -> list[Candidate]:

@@ -1,6 +1,5 @@
 """The task that mines the rules."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,11 @@ import torch
 from attr_core.rules import RuleLimits, mine_rules
 from pipelines.settings import RulesSettings
 from pipelines.tables import TABLES
-from pipelines.workspace.state import read_tables
 
 RULES_AT_ONCE = 100_000
 
 
-def write_rules(device: torch.device, matches: Sequence[Path], settings: RulesSettings, output: Path) -> int:
-    members = read_tables(matches).filter(pc.field("is_member"))
+def write_rules(device: torch.device, members: pa.Table, settings: RulesSettings, output: Path) -> int:
     keys = ["merchant", "product_id"]
     products = (
         members.group_by(keys).aggregate([("candidate_id", "list")]).sort_by([(key, "ascending") for key in keys])

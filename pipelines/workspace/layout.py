@@ -59,12 +59,21 @@ class Workspace:
         return self.root / "published" / "v1"
 
     @property
-    def database(self) -> Path:
+    def sqlite_file(self) -> Path:
         return self.root / "pinstripe.db"
+
+    @property
+    def database_pointer(self) -> Path:
+        return self.store / "database.json"
 
     def current_release(self) -> Path | None:
         pointer = self.published / "CURRENT"
         return self.published / pointer.read_text() if pointer.exists() else None
+
+    def published_release(self) -> Path:
+        if release := self.current_release():
+            return release
+        raise PinstripeError(f"nothing is published in {self.root} yet: `pinstripe run` does that")
 
     def make_current(self, release: Path) -> None:
         write_atomically(self.published / "CURRENT", release.name.encode())

@@ -9,7 +9,8 @@ from torch.nn.functional import normalize
 from attr_core.candidates import review_order, suggest_threshold
 from attr_core.clustering import clusters_within, components
 from attr_core.examples import Sample, central_examples, refine
-from attr_core.labels import Labels, category_levels, novelty
+from attr_core.categories import levels_of
+from attr_core.labels import Labels, novelty
 from attr_core.ranking import attribute_distances, coverage, nearest_crops, patch_table
 
 CPU = torch.device("cpu")
@@ -98,7 +99,7 @@ def test_correlation_is_point_biserial(seed):
 
 
 def test_a_candidate_that_repeats_a_category_is_not_novel():
-    labels = Labels.of([category_levels(category) for category in ["Women > Dresses", "Women > Tops"] * 4])
+    labels = Labels.of([levels_of([category]) for category in ["Women > Dresses", "Women > Tops"] * 4])
     assert novelty(labels, np.array([0.1, 0.9] * 4)) == (pytest.approx(0), "Women > Dresses")
     assert novelty(labels, np.array([0.1, 0.1, 0.9, 0.9] * 2))[0] == pytest.approx(1)
     assert novelty(Labels.of([[], []]), np.array([0.1, 0.9])) == (1, None)

@@ -1,6 +1,4 @@
 import json
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -57,18 +55,6 @@ def test_products_bought_together_for_their_look_support_a_candidate(demo, demo_
     assert {(row["crowd_baskets"], row["crowd_support"]) for row in supported} == {(6, 0.3)}
     assert all(members(demo_copy, row) >= set(dotted) for row in supported)
     assert {row["crowd_baskets"] for row in rows("candidates", demo.workspace)} == {None}
-
-
-def test_an_accepted_attribute_is_no_longer_new(demo, demo_copy):
-    first = rows("candidates", demo_copy)[0]
-    with closing(sqlite3.connect(demo_copy / "pinstripe.db")) as connection, connection:
-        connection.execute("INSERT INTO attributes (attribute_id, name) VALUES ('a', 'House look')")
-        insert = "INSERT INTO product_attributes (attribute_id, merchant, product_id) VALUES ('a', 'demo', ?)"
-        connection.executemany(insert, [(product,) for product in members(demo_copy, first)])
-    report = pinstripe.discover(workspace=demo_copy, config={"propose": {"max_label_correlation": 0.6}})
-    assert report.stage("propose").drops["known_label"]
-    assert first["candidate_id"] not in [row["candidate_id"] for row in rows("candidates", demo_copy)]
-    assert "House look" in [row["closest_label"] for row in rows("candidates", demo_copy)]
 
 
 def test_tuning_reuses_the_join_and_its_measures_hold_in_a_run(demo, demo_copy):

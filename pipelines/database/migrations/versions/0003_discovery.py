@@ -1,7 +1,7 @@
 """More about each candidate, and the accepted attributes that candidates are compared with."""
 
 from alembic import op
-from sqlalchemy import JSON, Column, Double, ForeignKey, Integer, Text
+from sqlalchemy import JSON, Column, Double, Integer, Text
 
 revision = "0003"
 down_revision = "0002"
@@ -14,7 +14,7 @@ def upgrade() -> None:
     op.create_table("attributes", Column("attribute_id", Text, primary_key=True), Column("name", Text, nullable=False))
     op.create_table(
         "product_attributes",
-        Column("attribute_id", Text, ForeignKey("attributes.attribute_id"), primary_key=True),
+        Column("attribute_id", Text, primary_key=True),
         Column("merchant", Text, primary_key=True),
         Column("product_id", Text, primary_key=True),
         Column("distance", Double),

@@ -1,0 +1,75 @@
+"""Real servers and a real browser. PINSTRIPE_REQUIRE_SERVICES turns the skip for a missing one into a failure."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+PASSWORD = "s3cret/p@ss"
+
+
+def find_program(name, *folders):
+    found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    if not found:
+        (pytest.fail if os.environ.get("PINSTRIPE_REQUIRE_SERVICES") else pytest.skip)(f"{name} is not installed")
+    return Path(found).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """The URL of a server with a password, and an account that owns its database and no more."""
+    programs = find_program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")).parent
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+        free.close()
+        os.chmod(folder, 0o777)
+
+        def run(program, *arguments):
+            # PostgreSQL refuses to run as root.
+            user = None if os.geteuid() else "nobody"
+            subprocess.run(
+                [programs / program, *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL
+            )
+
+        run(
+            "initdb", "-D", "data", "-U", "admin", "-E", "UTF8", "--auth-host=scram-sha-256", "--auth-local=trust", "-N"
+        )
+        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        try:
+            commands = ["-c", f"CREATE USER shop PASSWORD '{PASSWORD}'", "-c", "CREATE DATABASE shop OWNER shop"]
+            run("psql", "-h", folder, "-p", str(port), "-U", "admin", "postgres", *commands)
+            yield f"postgresql://shop:s3cret%2Fp%40ss@127.0.0.1:{port}/shop"
+        finally:
+            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+
+@pytest.fixture
+def postgresql_config(postgresql):
+    return {"database": {"url": postgresql, "schema": f"test_{uuid.uuid4().hex}"}}
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def config(request):
+    """Settings for each kind of database in turn."""
+    return request.getfixturevalue("postgresql_config") if request.param == "postgresql" else {}
+
+
+@pytest.fixture
+def page():
+    """A tab of Chromium, which can look up no name. A script's error fails the test."""
+    chromium = find_program("chromium")
+    arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=arguments) as browser,
+    ):
+        tab, errors = browser.new_page(viewport={"width": 1440, "height": 900}), []
+        tab.on("pageerror", errors.append)
+        yield tab
+        assert errors == []
