@@ -7,9 +7,9 @@ from scipy.stats import pointbiserialr
 from torch.nn.functional import normalize
 
 from attr_core.candidates import review_order, suggest_threshold
+from attr_core.categories import levels_of
 from attr_core.clustering import clusters_within, components
 from attr_core.examples import Sample, central_examples, refine
-from attr_core.categories import levels_of
 from attr_core.labels import Labels, novelty
 from attr_core.ranking import attribute_distances, coverage, nearest_crops, patch_table
 
