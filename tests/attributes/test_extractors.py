@@ -63,7 +63,7 @@ def test_a_layer_can_be_chosen():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"layer": 13}, f"{BACKBONE} has no layer 13: choose from 1 to 12"),
+        ({"backbone": BACKBONE, "layer": 13}, f"{BACKBONE} has no layer 13: choose from 1 to 12"),
         ({"backbone": RESNET, "layer": "conv5"}, "choose from act1, layer1"),
         ({"preset": "paper", "layer": 3}, "choose from conv1"),
         ({"backbone": "google-bert/bert-base-uncased"}, "neither a vision transformer"),

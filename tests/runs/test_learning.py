@@ -6,7 +6,7 @@ import pytest
 import torch
 from accuracy import product_accuracy
 from safetensors.torch import load_file
-from support import cli, read_feed, rows, write_feed
+from support import cli, database_of, query, read_feed, rows, write_feed
 
 import pinstripe
 from pipelines.models.hub import model_folder
@@ -50,7 +50,8 @@ def test_better_weights_are_used_and_the_earlier_ones_stay(demo, demo_copy, tmp_
     feed = demo_copy / "demo-catalog" / "feed.csv"
     report = pinstripe.run(feed, workspace=demo_copy, merchant="demo", until="select")
     assert (report.stage("detect").computed, report.stage("select").computed) == (0, 60)
-    assert main_labels(demo_copy).count("whole photo") > 90
+    assert main_labels(demo_copy).count("whole photo") > 45
+    assert main_labels(demo_copy).count("corrected") == 50
 
     assert "The weights in use stay" in cli("train", labels, "--epochs", 1, "--workspace", demo_copy).stdout
     kept = pinstripe.models(workspace=demo_copy)
@@ -61,6 +62,7 @@ def test_better_weights_are_used_and_the_earlier_ones_stay(demo, demo_copy, tmp_
     assert trained.product_accuracy > shipped.product_accuracy
     assert compared.drops["product_trained_on"] > trained.products == shipped.products
 
+    query(database_of(demo_copy), "DELETE FROM box_corrections")
     assert first.weights.name in cli("models", "--use", "shipped", "--workspace", demo_copy).stdout
     assert pinstripe.run(feed, workspace=demo_copy, merchant="demo", until="select").stage("select").computed == 0
     assert rows("boxes", demo_copy) == rows("boxes", demo.workspace)

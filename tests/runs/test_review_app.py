@@ -141,6 +141,7 @@ def test_drawing_marking_renaming_and_deleting(demo_copy, page):
 
         page.get_by_label("Allow only").select_option("Clothing > Skirt")
         expect(captions).to_have_count(12)
+        page.locator(".pick").nth(1).click()
         page.get_by_role("button", name="Accept").click()
         said(page, "Give the attribute a name")
         page.get_by_label("Name", exact=True).fill("spots")
