@@ -12,8 +12,10 @@ from pydantic_core import to_jsonable_python
 
 from pipelines.cluster.lazy import Cluster
 from pipelines.errors import PinstripeError
+from pipelines.feeds.sources import shown_as
+from pipelines.links import is_link
 from pipelines.progress import Display
-from pipelines.settings import Config, Settings, load_settings
+from pipelines.settings import Config, Mode, Settings, load_settings
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.chain import CHAIN, INGEST
 from pipelines.workspace.files import content_digest, fingerprint
@@ -40,17 +42,21 @@ def run(
     merchant: str = "default",
     config: Config = None,
     until: str | None = None,
+    mode: Mode | None = None,
     address: str | None = None,
     progress: bool = False,
     verbose: bool = False,
 ) -> RunReport:
     """Take one merchant's feeds through the chain, up to and including the stage `until`."""
-    paths = [Path(feed) for feed in ([feeds] if isinstance(feeds, str | os.PathLike) else feeds)]
+    paths = [os.fspath(feed) for feed in ([feeds] if isinstance(feeds, str | os.PathLike) else feeds)]
     if not paths:
         raise PinstripeError("no feed was given")
     if not merchant.strip():
         raise PinstripeError("the merchant's name is empty")
     stages, settings = _stages_until(until), load_settings(config)
+    if mode:
+        own = settings.parse_of(merchant).model_dump() | {"mode": mode}
+        settings = load_settings(settings.model_dump() | {"merchants": {merchant: own}})
     opened = Workspace.open(workspace, create=True)
     return execute(opened, settings, stages, Options(address, progress, verbose), merchant, paths)
 
@@ -61,16 +67,16 @@ def execute(
     stages: Sequence[Stage],
     options: Options,
     merchant: str = "",
-    paths: Sequence[Path] = (),
+    paths: Sequence[str] = (),
 ) -> RunReport:
     """Run the stages, and keep a record of it. Those of the catalog need no merchant."""
     started, clock = datetime.now(UTC), time.perf_counter()
     report = RunReport(
         run_id=f"{started:%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:4]}",
         merchant=merchant,
-        feeds=[str(path.absolute()) for path in paths],
+        feeds=[shown_as(path) if is_link(path) else os.path.abspath(path) for path in paths],
         started=started,
-        settings=settings.model_dump(mode="json"),
+        settings=settings.recorded(),
     )
     with run_lock(opened, report.run_id):
         try:

@@ -20,10 +20,14 @@ from pydantic import (
 
 from attr_core.grids import PAPER_GRIDS, Distance
 from pipelines.errors import PinstripeError
+from pipelines.feeds.formats import Field as FeedField
+from pipelines.feeds.formats import known_formats
+from pipelines.links import is_link, without_credentials
 from pipelines.models.names import ALEXNET, IMAGE_TEXT_MODEL
 
 PAPER_DERIVATIVE = 0.97
 
+Mode = Literal["guarded", "complete", "delta"]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -33,6 +37,23 @@ class Section(BaseModel):
 
 class ParseSettings(Section):
     encoding: str = "utf-8"
+    format: Word | None = None
+    records: Word | None = None
+    columns: dict[FeedField, Word | list[Word]] = {}
+    photo_base: Word | None = None
+    mode: Mode = "guarded"
+    min_share: float = Field(default=0.6, ge=0, le=1)
+
+    @property
+    def mapping(self) -> dict[FeedField, list[str]]:
+        return {field: [names] if isinstance(names, str) else names for field, names in self.columns.items()}
+
+    @field_validator("format")
+    @classmethod
+    def _is_format(cls, name: str | None) -> str | None:
+        if name and name not in (names := [*known_formats(), "photo_folder", "gallery_folders"]):
+            raise ValueError(f"choose from {', '.join(names)}")
+        return name
 
     @field_validator("encoding")
     @classmethod
@@ -50,7 +71,7 @@ class FetchSettings(Section):
     threads: int = Field(default=16, ge=1)
     connections_per_host: int = Field(default=4, ge=1)
     timeout: float = Field(default=30, gt=0)
-    retries: int = Field(default=2, ge=0)
+    retries: int = Field(default=4, ge=0)
     refresh_days: float = Field(default=7, ge=0)
     video_frames: int = Field(default=3, ge=1, le=60)
 
@@ -88,6 +109,7 @@ class Extractor(Section):
 
 class DescribeSettings(Section):
     extractors: list[Extractor] = Field(default=[Extractor()], min_length=1)
+    placeholder_products: int = Field(default=5, ge=2)
     min_foreground: float = Field(default=0.3, ge=0, le=1)
 
 
@@ -168,6 +190,27 @@ class Settings(Section):
     rules: RulesSettings = RulesSettings()
     database: DatabaseSettings = DatabaseSettings()
     ray: RaySettings = RaySettings()
+    merchants: dict[str, ParseSettings] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _merchants_start_from_parse(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not all(isinstance(given.get(key), dict) for key in ("parse", "merchants")):
+            return given
+        own = {
+            name: given["parse"] | each if isinstance(each, dict) else each for name, each in given["merchants"].items()
+        }
+        return given | {"merchants": own}
+
+    def parse_of(self, merchant: str) -> ParseSettings:
+        return self.merchants.get(merchant, self.parse)
+
+    def recorded(self) -> dict[str, Any]:
+        """Without secrets."""
+        values = self.model_dump(mode="json")
+        for each in (values["parse"], *values["merchants"].values()):
+            each["photo_base"] = each["photo_base"] and without_credentials(each["photo_base"])
+        return values
 
 
 Config = Settings | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -204,6 +247,9 @@ def _relative_to(folder: Path, settings: Settings) -> Settings:
     ]:
         if located(section[key]).is_dir():
             section[key] = str(located(section[key]))
+    for section in (values["parse"], *values["merchants"].values()):
+        if section["photo_base"] and not is_link(section["photo_base"]):
+            section["photo_base"] = str(located(section["photo_base"]))
     for name, key in (("detect", "boxes"), ("feedback", "baskets")):
         if values[name][key]:
             values[name][key] = str(file := located(values[name][key]))
@@ -220,11 +266,12 @@ def _validate(values: Mapping[str, Any], origin: str) -> Settings:
 
 
 def _explain(mistake: Mapping[str, Any]) -> str:
-    key = ".".join(map(str, mistake["loc"]))
+    key = ".".join(str(part) for part in mistake["loc"] if part != "[key]")
     if mistake["type"] != "extra_forbidden":
         return f"{key}: {mistake['msg'].removeprefix('Value error, ')}"
     sections = Settings().model_dump()
     known = [*sections, *(f"{section}.{name}" for section, names in sections.items() for name in names)]
     known += [f"{key.rpartition('.')[0]}.{name}" for name in Extractor.model_fields if ".extractors." in key]
+    known += [f"{key.rpartition('.')[0]}.{name}" for name in ParseSettings.model_fields if key.startswith("merchants.")]
     close = difflib.get_close_matches(key, known, n=1)
     return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")

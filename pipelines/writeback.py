@@ -40,14 +40,17 @@ def writeback(
             known = f"choose from {', '.join(merchants)}" if merchants else "nothing is published yet"
             raise PinstripeError(f"a supplemental feed is one merchant's: {known}")
         names = {row["attribute_id"]: row["name"] for row in transaction.rows("attributes")}
-        assigned, images = (
-            transaction.rows(name, merchant=merchant or merchants[0]) for name in ("product_attributes", "images")
+        assigned, images, products = (
+            transaction.rows(name, merchant=merchant or merchants[0])
+            for name in ("product_attributes", "images", "products")
         )
 
     telling, details = _telling_photos(images), defaultdict(list)
+    variants = {row["product_id"]: row["variant_ids"] or [row["product_id"]] for row in products}
     for row in assigned:
-        for variant, photos in telling[row["product_id"]].items():
-            if not photos.isdisjoint(row["photo_hashes"]):
+        photos = telling[row["product_id"]]
+        for variant in variants.get(row["product_id"], []):
+            if not photos.get(variant, photos.get("", set())).isdisjoint(row["photo_hashes"]):
                 details[variant].append(names[row["attribute_id"]])
     rows = {variant: sorted(details[variant]) for variant in sorted(details)}
     write_file(Path(output), lambda path: write(rows, path))
@@ -58,7 +61,8 @@ def _telling_photos(images: Iterable[dict[str, Any]]) -> dict[str, dict[str, set
     """By product and variant, the photos that fewest variants share: one that all list says nothing of a colourway."""
     listed = defaultdict(list)
     for image in images:
-        for variant in image["variant_ids"]:
+        # Under "" are the product's own, which stand for a variant that has none.
+        for variant in image["variant_ids"] or [""]:
             listed[image["product_id"], variant].append((len(set(image["variant_ids"])), image["photo_hash"]))
     telling: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for (product_id, variant), photos in listed.items():

@@ -1,5 +1,9 @@
+import os
+import socket
+import struct
 import threading
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -25,7 +29,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.last_headers = self.headers
         answers = self.server.answers.get(self.path, [(404, {}, b"")])
         status, headers, body = answers[min(self.server.requests[self.path], len(answers)) - 1]
-        self.send_response(status)
+        self.server.times[self.path].append(time.monotonic())
+        if status == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())
+            return
+        if status == "slow":
+            time.sleep(1)
+        self.send_response(200 if status == "slow" else status)
         for name, value in ({"Content-Length": len(body)} | headers).items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -37,9 +48,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server():
-    """A web server on loopback. `answers[path]` lists (status, headers, body) in turn; the last one repeats."""
+    """A web server on loopback. `answers[path]` lists (status, headers, body) in turn; the last one repeats.
+
+    A status may be "slow" or "reset".
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as running:
-        running.answers, running.requests = {}, Counter()
+        running.answers, running.requests, running.times = {}, Counter(), defaultdict(list)
+        running.handle_error = lambda *_: None
         running.url = f"http://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running

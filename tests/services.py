@@ -7,9 +7,11 @@ import subprocess
 import tempfile
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import sync_playwright
+from pyarrow.fs import FileSystem
 
 PASSWORD = "s3cret/p@ss"
 
@@ -58,6 +60,27 @@ def postgresql_config(postgresql):
 def config(request):
     """Settings for each kind of database in turn."""
     return request.getfixturevalue("postgresql_config") if request.param == "postgresql" else {}
+
+
+@pytest.fixture
+def object_store(monkeypatch):
+    """A bucket on an S3-compatible server."""
+    from moto.server import ThreadedMotoServer
+
+    for name, value in {"EC2_METADATA_DISABLED": "true", "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    options = f"?scheme=http&region=us-east-1&endpoint_override=127.0.0.1:{server.get_host_and_port()[1]}"
+    system, _ = FileSystem.from_uri(f"s3://feeds{options}&allow_bucket_creation=true")
+    system.create_dir("feeds")
+
+    def put(key, content):
+        with system.open_output_stream(f"feeds/{key}", compression=None) as file:
+            file.write(content)
+
+    yield SimpleNamespace(put=put, address=lambda key: f"s3://feeds/{key}{options}")
+    server.stop()
 
 
 @pytest.fixture

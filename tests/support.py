@@ -12,6 +12,7 @@ from sqlalchemy import text
 
 import pinstripe
 from pipelines.database.location import open_database
+from pipelines.feeds.catalog import read_feeds
 from pipelines.settings import load_settings
 from pipelines.tables import TABLES
 from pipelines.workspace.layout import Workspace
@@ -83,3 +84,13 @@ def review_app(workspace, *arguments, **options):
             yield re.search(r"http://\S+/", server.stdout.readline())[0]
         finally:
             server.terminate()
+
+
+def parsed(*feeds, **parse):
+    """The products by id, each with its `photos` and their variants, and the problems as (line, status)."""
+    settings = load_settings({"parse": parse})
+    catalog = read_feeds(feeds, settings.parse, settings.fetch)
+    products = {row["product_id"]: row | {"photos": {}} for row in catalog.products.to_pylist()}
+    for row in catalog.photos.to_pylist():
+        products[row["product_id"]]["photos"][row["source"]] = row["variant_ids"]
+    return products, [(row["line"], row["status"]) for row in catalog.problems.to_pylist()]

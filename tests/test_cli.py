@@ -18,6 +18,8 @@ def folder(tmp_path):
 def test_inspect(folder):
     found = json.loads(cli("inspect", "feed.csv", "--json", cwd=folder).stdout)
     assert [problem["status"] for problem in found.pop("problems")] == ["missing_id"]
+    assert found.pop("row_counts") == {"product": 1, "variant": 0, "missing_id": 1}
+    assert found.pop("mapping") == {"variant_id": ["id"], "title": ["title"], "photo": ["image_link"]}
     assert found == dict(format="google_csv", rows=2, products=1, images=1, first_id="01", first_title="[bold]Tee")  # noqa: C408
     assert "01 [bold]Tee" in cli("inspect", "feed.csv", cwd=folder).stdout
     assert not (folder / "workspace").exists()
@@ -63,6 +65,7 @@ def test_every_command_setting_and_column_is_documented():
     for command in app.registered_commands:
         assert f"pinstripe {command.callback.__name__}" in usage
     for section, keys in Settings().model_dump().items():
+        assert f"{section}." in settings
         assert [key for key in keys if f"`{section}.{key}`" not in settings] == []
     for name, schema in (TABLES | ACCEPTED_TABLES).items():
         assert [column for column in (name, *schema.names) if f"`{column}`" not in tables] == []

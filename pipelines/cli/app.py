@@ -5,7 +5,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -31,13 +31,17 @@ Owner = Annotated[str | None, typer.Option(metavar="NAME", help="The merchant, f
 
 @app.command(epilog="Example: pinstripe run feed.csv --merchant acme --workspace workspace")
 def run(
-    feeds: Annotated[list[Path], typer.Argument(metavar="FEED...", help="Together, all of the merchant's products.")],
+    feeds: Annotated[list[str], typer.Argument(metavar="FEED...", help="Files, links or folders of photos.")],
     workspace: Workspace = "workspace",
     config: Config = None,
     merchant: Annotated[str, typer.Option(metavar="NAME", help="Whose products these are.")] = "default",
     until: Until = None,
     address: Address = None,
     verbose: Verbose = False,
+    mode: Annotated[
+        Literal["guarded", "complete", "delta"] | None,
+        typer.Option(help="complete retires missing products however many they are, and delta none."),
+    ] = None,
 ) -> None:
     """Take feeds through to main boxes, attribute candidates and rules."""
     from pipelines import runner, status
@@ -49,6 +53,7 @@ def run(
         merchant=merchant,
         config=config,
         until=until,
+        mode=mode,
         address=address,
         progress=True,
         verbose=verbose,
@@ -68,7 +73,7 @@ def demo(
     """Draw a small catalog and run the main job on it."""
     from pipelines.demo.catalog import MERCHANT, prepare_demo
 
-    run([prepare_demo(workspace)], workspace, config, MERCHANT, until, address, verbose)
+    run([str(prepare_demo(workspace))], workspace, config, MERCHANT, until, address, verbose)
 
 
 @app.command(epilog="Example: pinstripe discover --category Dresses --baskets orders.csv")
@@ -145,7 +150,8 @@ def recommend(
 
 @app.command(epilog="Example: pinstripe inspect feed.csv --json")
 def inspect(
-    feed: Annotated[Path, typer.Argument(metavar="FEED")],
+    feed: Annotated[str, typer.Argument(metavar="FEED")],
+    merchant: Annotated[str, typer.Option(metavar="NAME", help="Whose settings to read it with.")] = "default",
     as_json: Json = False,
     config: Config = None,
     workspace: Annotated[str | None, typer.Option(hidden=True)] = None,
@@ -154,7 +160,7 @@ def inspect(
     from pipelines.cli.printing import print_inspection
     from pipelines.feeds import inspection
 
-    found = inspection.inspect(feed, config=config)
+    found = inspection.inspect(feed, merchant=merchant, config=config)
     if as_json:
         typer.echo(json.dumps(asdict(found), indent=2))
     else:

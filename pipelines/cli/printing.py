@@ -108,6 +108,8 @@ def print_status(status: "Status") -> None:
 
 def print_inspection(found: "Inspection") -> None:
     _line(f"{found.format}: {found.rows:,} rows, {found.products:,} products, {found.images:,} distinct photos")
+    _table(("field", "from"), ((field, ", ".join(columns)) for field, columns in found.mapping.items()))
+    _line(f"Rows: {_counts(found.row_counts)}")
     _line(f"First product: {found.first_id} {found.first_title}")
     _line(f"Problems: {len(found.problems):,}")
     for problem in found.problems[:PROBLEMS_SHOWN]:

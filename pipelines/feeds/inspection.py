@@ -1,18 +1,36 @@
 """What a feed holds, found without a workspace or the network."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
-from pipelines.feeds.catalog import Problem
-from pipelines.feeds.google import read_feeds
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.errors import PinstripeError
+from pipelines.feeds.catalog import SKIPPED, read_feeds
+from pipelines.feeds.formats import Field
+from pipelines.links import is_stored, is_web
 from pipelines.settings import Config, load_settings
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    feed: str
+    line: int
+    product_id: str | None
+    status: str
+    error: str
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """`row_counts` add up to `rows`: each starts a `product`, adds a `variant` to one, or is skipped."""
+
     format: str
+    mapping: dict[Field, list[str]]
     rows: int
+    row_counts: dict[str, int]
     products: int
     images: int
     first_id: str
@@ -20,16 +38,23 @@ class Inspection:
     problems: list[Problem]
 
 
-def inspect(feed: str | os.PathLike[str], *, config: Config = None) -> Inspection:
+def inspect(feed: str | os.PathLike[str], *, merchant: str = "default", config: Config = None) -> Inspection:
     """Parse a feed and count what it holds."""
-    catalog = read_feeds([Path(feed)], load_settings(config).parse)
-    first = next(iter(catalog.products.values()))
+    if is_web(os.fspath(feed)) or is_stored(os.fspath(feed)):
+        raise PinstripeError("inspect uses no network: download the feed, or use `pinstripe run --until parse`")
+    settings = load_settings(config)
+    catalog = read_feeds([feed], settings.parse_of(merchant), settings.fetch)
+    problems = [Problem(**row) for batch in catalog.problems.to_batches(10_000) for row in batch.to_pylist()]
+    skipped, products = Counter(each.status for each in problems if each.status in SKIPPED), catalog.products
+    stills = catalog.photos.filter(~pc.field("is_video"))["source"]
     return Inspection(
-        catalog.format,
-        catalog.rows,
-        len(catalog.products),
-        catalog.distinct_photos(),
-        first.product_id,
-        first.title,
-        catalog.problems,
+        format=catalog.feeds[0].format,
+        mapping=catalog.feeds[0].mapping,
+        rows=catalog.rows,
+        row_counts={"product": len(products), "variant": catalog.rows - len(products) - skipped.total(), **skipped},
+        products=len(products),
+        images=len(stills.cast(pa.string()).unique()),
+        first_id=products["product_id"][0].as_py(),
+        first_title=products["title"][0].as_py(),
+        problems=problems,
     )

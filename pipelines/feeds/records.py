@@ -1,16 +1,18 @@
 """Rows of a table that a user brings as CSV, Parquet or JSON Lines."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipelines.errors import PinstripeError
-from pipelines.feeds.delimited import DelimitedFile, column_name
+from pipelines.feeds.readers.base import NoHeaderError
+from pipelines.feeds.readers.delimited import Delimited
+from pipelines.feeds.readers.nested import as_text, parquet_records
 from pipelines.tables import FORMULA_STARTS
 
 Record = Mapping[str, Any]
@@ -36,7 +38,7 @@ def read_records(
     place = None
     try:
         for place, record in read(path) if read else _delimited(path, encoding, header):
-            yield place, {column: _text(value) for column, value in record.items()}
+            yield place, {column: as_text(value).strip() for column, value in record.items()}
     except OSError as error:
         raise PinstripeError(f"cannot read {path}: {error.strerror or error}") from error
     except (ValueError, TypeError, AttributeError, pa.ArrowException) as error:
@@ -45,30 +47,28 @@ def read_records(
         raise PinstripeError(f"{path} has no rows")
 
 
-def _text(value: Any) -> str:
-    # pandas turns a column of whole numbers into floats as soon as one is missing.
-    return (
-        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    )
+def column_name(heading: str) -> str:
+    """`Product ID` means `product_id`."""
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())
 
 
 def _delimited(path: Path, encoding: str, header: Header) -> Iterator[tuple[str, Record]]:
-    file = DelimitedFile(path, encoding, header.fits, header.wanted)
-    for row in file.rows():
-        if row.fault:
-            raise PinstripeError(f"{path} line {row.line}: {row.fault}")
-        cells = {column: row.first(column) for column in file.columns}
-        yield (
-            f"line {row.line}",
-            {name: cell[1:] if cell.startswith(_GUARDED) else cell for name, cell in cells.items()},
-        )
+    try:
+        file = Delimited(path, str(path), encoding, lambda headings: header.fits(list(map(column_name, headings))))
+    except NoHeaderError:
+        raise PinstripeError(f"{path} has no header row with {header.wanted}") from None
+    names = list(map(column_name, file.headings))
+    for lines, rows in file.blocks():
+        for line, row in zip(lines, rows, strict=True):
+            cells = (cell[1:] if cell.startswith(_GUARDED) else cell for cell in row)
+            yield f"line {line}", dict(zip(names, cells, strict=True))
+    for line, fault in sorted(file.faults):
+        raise PinstripeError(f"{path} line {line}: {fault}")
 
 
 def _parquet(path: Path) -> Iterator[tuple[str, Record]]:
-    with path.open("rb") as file, pq.ParquetFile(file) as table:
-        names = list(map(column_name, table.schema_arrow.names))
-        records = (record for batch in table.iter_batches() for record in batch.rename_columns(names).to_pylist())
-        yield from ((f"row {number}", record) for number, record in enumerate(records, 1))
+    for number, record in parquet_records(path):
+        yield f"row {number}", {column_name(name): value for name, value in record.items()}
 
 
 def _json_lines(path: Path) -> Iterator[tuple[str, Record]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipelines.errors import PinstripeError
 from pipelines.feeds.records import Header, Record, read_records
-from pipelines.photos.remote import without_credentials
+from pipelines.links import without_credentials
 from pipelines.tables import CORNERS
 
 Box = tuple[float, ...]

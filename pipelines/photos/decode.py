@@ -1,9 +1,10 @@
 """From a photo's bytes to the upright RGB picture that a shopper sees."""
 
+from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from pipelines.errors import PhotoError
 
@@ -38,6 +39,13 @@ def _on_white(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
         # Pillow clips 16-bit grey to white instead of scaling it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        # Without its profile, ink comes out far too bright. A broken profile is no reason to lose the photo.
+        with suppress(ImageCms.PyCMSError):
+            image = (
+                ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+                or image
+            )
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

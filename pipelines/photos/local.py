@@ -11,9 +11,11 @@ from pipelines.photos.decode import MAX_BYTES, too_many_bytes
 
 def locate(source: str, feed_folder: str, other_folders: Sequence[str]) -> Path:
     """The file that a feed means. A feed is untrusted, so it may not point out of the folders given for it."""
-    # Judged as written: symbolic links inside those folders are their owner's doing, not the feed's.
-    path = Path(os.path.abspath(os.path.join(feed_folder, source.replace("\\", "/"))))
-    if not any(path.is_relative_to(os.path.abspath(folder)) for folder in (feed_folder, *other_folders)):
+    try:
+        path = Path(os.path.realpath(os.path.join(feed_folder, source.replace("\\", "/"))))
+    except ValueError as error:
+        raise _unreadable(error) from None
+    if not any(path.is_relative_to(os.path.realpath(folder)) for folder in (feed_folder, *other_folders)):
         raise PhotoError(
             "outside_photo_folder", "the path leaves the feed's folder: add its folder to fetch.photo_folders"
         )

@@ -36,7 +36,7 @@ class Job:
     settings: Settings
     weights: Weights
     merchant: str
-    feeds: Sequence[Path]
+    feeds: Sequence[str]
     cluster: Cluster
     display: Display
 

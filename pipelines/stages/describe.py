@@ -11,6 +11,7 @@ from pipelines.models.hub import SHIPPED_WEIGHTS, model_version
 from pipelines.models.names import BACKBONE
 from pipelines.stages.base import Job, Stage, Step, cache_of
 from pipelines.stages.photo_rows import corners, photo_rows
+from pipelines.stages.placeholders import placeholders
 from pipelines.tables import CORNERS
 from pipelines.workers.jobs import Crop
 from pipelines.workspace.cache import Cache
@@ -28,7 +29,10 @@ CROPS = pa.schema(
 
 
 def describe(step: Step) -> Outcome:
-    main = step.read("boxes").filter(pc.field("is_main"))
+    boxes, products = step.read("boxes"), step.read("products", ["product_id", "title"])
+    photos, titles = photo_rows(boxes), dict(zip(*products.to_pydict().values(), strict=True))
+    shared = placeholders(photos, titles, step.job.settings.describe.placeholder_products)
+    main = boxes.filter(pc.field("is_main") & ~pc.field("photo_hash").isin(pa.array(shared, pa.string())))
     coordinates, rows = corners(main), []
     for photo in photo_rows(main):
         hull = [*coordinates[photo.rows, :2].min(0).tolist(), *coordinates[photo.rows, 2:].max(0).tolist()]
@@ -45,7 +49,7 @@ def describe(step: Step) -> Outcome:
     return Outcome(
         taken={"crops": len(keys)},
         made={"patches": patches},
-        drops={"background": possible - patches},
+        drops={"background": possible - patches, "placeholder": sum(photo.photo_hash in shared for photo in photos)},
         computed=computed,
     )
 
@@ -74,4 +78,12 @@ def descriptor_versions(job: Job) -> dict[str, Any]:
     }
 
 
-DESCRIBE = Stage("describe", describe, reads=("boxes",), writes=("crops",), versions=descriptor_versions)
+DESCRIBE = Stage(
+    "describe",
+    describe,
+    reads=("products", "boxes"),
+    writes=("crops",),
+    versions=lambda job: (
+        descriptor_versions(job) | {"placeholder_products": job.settings.describe.placeholder_products}
+    ),
+)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pyarrow as pa
 
+from pipelines.links import without_credentials
 from pipelines.photos.fetcher import Fetcher
-from pipelines.photos.remote import without_credentials
 from pipelines.stages.base import Stage, Step
 from pipelines.tables import TABLES
 from pipelines.workspace.state import Outcome

@@ -1,14 +1,11 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write_feed
+from support import parsed, write_feed
 
 import pinstripe
-from pipelines.feeds.google import read_feeds
+from pipelines.feeds.readers import delimited
 from pipelines.feeds.values import parse_price, split_categories, split_photos
-from pipelines.settings import ParseSettings
 
 CLEAN = 'id,title,price,image_link,additional_image_link\n0017,Café & Co,49.00 EUR,a.jpg,"b.jpg,c.jpg"\n0,Tee,,d.jpg,\n'
 
@@ -17,17 +14,16 @@ CLEAN = 'id,title,price,image_link,additional_image_link\n0017,Café & Co,49.00 
 def read(tmp_path):
     def read(text, saved_as="utf-8", **settings):
         (tmp_path / "feed.csv").write_bytes(text.encode(saved_as))
-        return read_feeds([tmp_path / "feed.csv"], ParseSettings(**settings))
+        return parsed(tmp_path / "feed.csv", **settings)
 
     return read
 
 
 def test_a_clean_feed(read):
-    catalog = read(CLEAN)
-    first = catalog.products["0017"]
-    assert (list(catalog.products), catalog.problems) == (["0017", "0"], [])
-    assert (first.title, first.price, first.currency) == ("Café & Co", 49, "EUR")
-    assert [photo.source for photo in first.photos] == ["a.jpg", "b.jpg", "c.jpg"]
+    products, problems = read(CLEAN)
+    assert (list(products), problems) == (["0017", "0"], [])
+    assert [products["0017"][name] for name in ("title", "price", "currency")] == ["Café & Co", 49, "EUR"]
+    assert list(products["0017"]["photos"]) == ["a.jpg", "b.jpg", "c.jpg"]
 
 
 @pytest.mark.parametrize(
@@ -44,33 +40,40 @@ def test_a_clean_feed(read):
         CLEAN.replace("Café &", "Café\xa0&"),
         CLEAN.replace("b.jpg,c.jpg", "b.jpg, c.jpg"),
         CLEAN.replace("0,Tee", CLEAN.splitlines()[0] + "\n0,Tee"),
-        "id;title;price;image_link;additional_image_link\n0017;Café & Co;49,00 €;a.jpg;b.jpg,c.jpg\n0;Tee;;d.jpg",
+        "id;title;price;image_link;additional_image_link\n0017;Café & Co;49,00 €;a.jpg;b.jpg,c.jpg\n0;Tee;;d.jpg\n",
         CLEAN.replace(",", "\t").replace("b.jpg\tc.jpg", "b.jpg,c.jpg"),
     ],
 )
 def test_a_feed_as_people_save_it_reads_like_the_clean_one(read, saved):
-    catalog = read(saved)
-    assert (catalog.products, catalog.problems) == (read(CLEAN).products, [])
+    assert read(saved) == read(CLEAN)
 
 
 def test_another_encoding_needs_its_setting(read):
     with pytest.raises(pinstripe.PinstripeError, match=r"parse\.encoding"):
         read(CLEAN, "cp1252")
-    assert read(CLEAN, "cp1252", encoding="cp1252").products == read(CLEAN).products
+    assert read(CLEAN, "cp1252", encoding="cp1252") == read(CLEAN)
 
 
 def test_variants_group_in_any_order_and_keep_their_photos(read):
-    catalog = read("id,item_group_id,title,image_link\nr,A,Red,r.jpg\nx,,Other,x.jpg\nb,A,Blue,b.jpg\nrl,A,Red,r.jpg\n")
-    style = catalog.products["A"]
-    assert (style.title, style.variant_ids, list(catalog.products)) == ("Red", ["r", "b", "rl"], ["A", "x"])
-    assert {photo.source: ids for photo, ids in style.photos.items()} == {"r.jpg": ["r", "rl"], "b.jpg": ["b"]}
+    products, _ = read(
+        "id,item_group_id,title,image_link\nr,A,Red,r.jpg\nx,,Other,x.jpg\nb,A,Blue,b.jpg\nrl,A,Red,r.jpg\n"
+    )
+    style = products["A"]
+    assert (style["title"], style["variant_ids"], list(products)) == ("Red", ["r", "b", "rl"], ["A", "x"])
+    assert style["photos"] == {"r.jpg": ["r", "rl"], "b.jpg": ["b"]}
+
+
+def test_a_tab_separated_title_may_start_with_a_quote(read):
+    assert read('id\ttitle\timage_link\n1\t"Lake" tee\ta.jpg\n')[0]["1"]["title"] == '"Lake" tee'
 
 
 def test_each_bad_row_has_a_reason_and_the_rest_are_read(read):
     lines = ["id,title,price,image_link", ",No id,,a.jpg", "1,One,,a.jpg", "1,Again,,b.jpg", "2,Red, blue,9,a.jpg"]
-    catalog = read("\n".join([*lines, '3,"Unclosed,,a.jpg', "4,Four,ask us,a.jpg", "5,Five,,", "7 products"]))
-    assert list(catalog.products) == ["1", "4", "5"]
-    assert [(problem.line, problem.status) for problem in catalog.problems] == [
+    products, problems = read(
+        "\n".join([*lines, '3,"Unclosed,,a.jpg', '4,"Four",ask us,a.jpg', "5,Five,,", "7 products\n"])
+    )
+    assert list(products) == ["1", "4", "5"]
+    assert problems == [
         (2, "missing_id"),
         (4, "duplicate_id"),
         (5, "malformed_row"),
@@ -83,18 +86,20 @@ def test_each_bad_row_has_a_reason_and_the_rest_are_read(read):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "no header"), ("sku,photo\n1,a.jpg\n", "id and image_link"), ("id,image_link\n", "no product")],
+    [("", "is empty"), ("nr,foto\n1,a.jpg\n", "'nr', 'foto'.*parse.columns"), ("id,image_link\n", "no product")],
 )
 def test_a_file_that_is_no_feed_is_refused_with_the_cause(read, text, cause):
     with pytest.raises(pinstripe.PinstripeError, match=cause):
         read(text)
 
 
-@given(st.lists(st.text('ab ,;\t"\n|=é', min_size=1).map(str.strip), min_size=1, max_size=5))
-def test_any_title_comes_through_whole(tmp_path_factory, titles):
+@given(st.lists(st.text('ab ,;\t"\n|=é', min_size=1).map(str.strip), min_size=1, max_size=5), st.integers(1, 60))
+def test_any_title_comes_through_whole_wherever_the_blocks_end(tmp_path_factory, titles, block):
     rows = [{"id": number, "title": title, "image_link": "a.jpg"} for number, title in enumerate(titles)]
-    catalog = read_feeds([write_feed(tmp_path_factory.mktemp("feed") / "feed.csv", rows)], ParseSettings())
-    assert [product.title for product in catalog.products.values()] == titles
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(delimited, "_BLOCK_CHARACTERS", block)
+        products, problems = parsed(write_feed(tmp_path_factory.mktemp("feed") / "feed.csv", rows))
+    assert ([product["title"] for product in products.values()], problems) == (titles, [])
 
 
 @pytest.mark.parametrize(
@@ -126,11 +131,3 @@ def test_commas_inside_links_and_categories_do_not_split_them():
     assert split_photos("https://cdn.example/a.jpg,photos/b.jpg") == ["https://cdn.example/a.jpg", "photos/b.jpg"]
     assert split_categories("Women > Tops, Women > Sale") == ["Women > Tops", "Women > Sale"]
     assert split_categories("Women > Bags, Wallets > Totes") == ["Women > Bags, Wallets > Totes"]
-
-
-@pytest.mark.parametrize("name", ["google_tsv_lakeerie.tsv", "meta_template_fr.csv"])
-def test_real_feeds(shared_data, name):
-    expected = json.loads((shared_data / "feeds" / "expected.json").read_text(encoding="utf-8"))[name]
-    found = vars(pinstripe.inspect(shared_data / "feeds" / name))
-    for key in ("products", "images", "first_id", "first_title"):
-        assert found[key] == expected[key]

@@ -10,6 +10,7 @@ from pipelines.photos.decode import decode
 from pipelines.photos.remote import permitted_addresses
 
 PHOTO = (200, {}, photo_bytes())
+SLOW, RESET = ("slow", *PHOTO[1:]), ("reset", {}, b"")
 NOISY = photo_bytes(Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), dtype=np.uint8)))
 
 
@@ -21,7 +22,7 @@ def fetch(tmp_path):
     def fetch(*sources, **settings):
         feed = write_feed(tmp_path / "shop" / "feed.csv", [{"id": n, "image_link": s} for n, s in enumerate(sources)])
         config = {"fetch": {"allow_hosts": ["127.0.0.1"], "retries": 1} | settings}
-        pinstripe.run(feed, workspace=tmp_path / "workspace", until="fetch", config=config)
+        pinstripe.run(feed, workspace=tmp_path / "workspace", until="fetch", mode="complete", config=config)
         return rows("images", tmp_path / "workspace")
 
     return fetch
@@ -59,10 +60,12 @@ def test_each_bad_file_has_its_reason(fetch, tmp_path):
     files = {"good.jpg": NOISY, "half.jpg": NOISY[: len(NOISY) // 2], "page.jpg": b"<html>", "../outside.jpg": NOISY}
     for name, content in files.items():
         (tmp_path / "shop" / name).write_bytes(content)
-    assert statuses(fetch(*files, "absent.jpg", ".", "ftp://127.0.0.1/a.jpg")) == [
+    (tmp_path / "shop" / "linked.jpg").symlink_to(tmp_path / "outside.jpg")
+    assert statuses(fetch(*files, "linked.jpg", "absent.jpg", ".", "ftp://127.0.0.1/a.jpg")) == [
         "ok",
         "damaged",
         "not_a_photo",
+        "outside_photo_folder",
         "outside_photo_folder",
         "not_found",
         "not_a_photo",
@@ -103,6 +106,39 @@ def test_a_refresh_sees_a_new_photo_and_survives_an_outage(fetch, server):
     assert first != second == third
 
 
+def test_a_refresh_asks_whether_the_photo_has_changed(fetch, server):
+    server.answers["/a"] = [(200, {"ETag": '"1"'}, NOISY), (304, {}, b"")]
+    assert (
+        fetch(f"{server.url}/a") == fetch(f"{server.url}/a", refresh_days=0) == fetch(f"{server.url}/a", refresh_days=0)
+    )
+    assert (server.requests["/a"], server.last_headers["If-None-Match"]) == (3, '"1"')
+
+
+def test_every_good_photo_arrives_from_a_hostile_server(fetch, server):
+    troubles = {
+        "slow": [SLOW, PHOTO],
+        "throttled": [(429, {"Retry-After": 1}, b""), PHOTO],
+        "reset": [RESET, RESET, PHOTO],
+        "broken": [(200, {"Content-Length": len(NOISY)}, NOISY[:500]), PHOTO],
+        "junk": [(200, {"Content-Type": "image/jpeg"}, b"<html>")],
+        "half": [(200, {}, NOISY[:900])],
+        "huge": [(200, {"Content-Length": 10**9}, b"")],
+        "mute": [SLOW],
+    }
+    server.answers = {f"/{name}": answers for name, answers in troubles.items()}
+    found = fetch(*(server.url + path for path in server.answers), retries=2, timeout=0.5, connections_per_host=2)
+    assert statuses(found) == [*["ok"] * 4, "not_a_photo", "damaged", "too_large", "unreachable"]
+    first, second = server.times["/throttled"]
+    assert second - first >= 1
+
+
+def test_a_host_gets_only_so_many_requests_at_once(fetch, server):
+    server.answers = {f"/{number}": [SLOW] for number in range(4)}
+    assert statuses(fetch(*(server.url + path for path in server.answers), connections_per_host=2)) == ["ok"] * 4
+    starts = sorted(time for (time,) in server.times.values())
+    assert starts[2] - starts[0] >= 1
+
+
 def test_private_addresses_are_refused_unless_allowed_on_redirects_too(fetch, server):
     server.answers = {"/a": [PHOTO], "/moved": [(302, {"Location": f"http://localhost:{server.server_port}/a"}, b"")]}
     assert statuses(fetch(f"{server.url}/a", allow_hosts=[])) == ["private_address"]
@@ -117,9 +153,9 @@ def test_the_address_check_itself(address):
 
 
 def test_a_password_in_a_link_is_sent_but_not_shown(fetch, server):
-    server.answers["/a"] = [PHOTO]
-    (image,) = fetch(server.url.replace("//", "//shop:secret@") + "/a")
-    assert (image["source"], image["status"]) == (f"{server.url}/a", "ok")
+    server.answers["/a?v=1&access_token=secret"] = [PHOTO]
+    (image,) = fetch(server.url.replace("//", "//shop:secret@") + "/a?v=1&access_token=secret")
+    assert (image["source"], image["status"]) == (f"{server.url}/a?v=1&access_token=…", "ok")
     assert server.last_headers["Authorization"] == "Basic c2hvcDpzZWNyZXQ="
 
 

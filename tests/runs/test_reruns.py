@@ -49,7 +49,7 @@ def test_a_new_title_is_selected_again_but_not_detected_again(demo_copy):
 def test_boxes_of_a_half_run_are_not_mixed_with_older_decisions(demo_copy):
     rerun(demo_copy, until="detect")
     assert {box["is_main"] for box in rows("boxes", demo_copy)} == {True, False}
-    rerun(demo_copy, lambda feed: feed[:1], until="detect")
+    rerun(demo_copy, lambda feed: feed[:1], until="detect", mode="complete")
     assert {(box["product_id"], box["is_main"]) for box in rows("boxes", demo_copy)} == {("D000", None)}
 
 
@@ -64,6 +64,15 @@ def test_a_merchant_is_published_only_once_its_ingest_has_finished(demo_copy):
     for match in rows("candidate_matches", demo_copy):
         distances[match["merchant"]][match["candidate_id"], match["product_id"]] = match["distance"]
     assert distances["demo"] == distances["other"] != {}
+
+
+def test_a_photo_that_many_products_share_is_kept_out_of_discovery(demo_copy):
+    def with_one_photo(feed):
+        return [row | {"image_link": feed[0]["image_link"], "additional_image_link": ""} for row in feed[:6]] + feed[6:]
+
+    assert rerun(demo_copy, with_one_photo, until="join").stage("describe").drops["placeholder"] == 6
+    assert len(rows("main_products", demo_copy)) == 60
+    assert pinstripe.discover(workspace=demo_copy).stage("propose").taken == {"products": 54}
 
 
 def test_a_deleted_database_is_published_again(demo_copy):

@@ -27,7 +27,11 @@ def database(tmp_path, config):
 
 def release(folder, *product_ids, images=()):
     folder.mkdir()
-    rows = {"products": [{"merchant": "m", "product_id": each} for each in product_ids], "images": images}
+    variants = sorted({variant for image in images for variant in image["variant_ids"]})
+    rows = {
+        "products": [{"merchant": "m", "product_id": each, "variant_ids": variants} for each in product_ids],
+        "images": images,
+    }
     for name, schema in TABLES.items():
         pq.write_table(pa.Table.from_pylist(rows.get(name, []), schema), folder / f"{name}.parquet")
     return folder
