@@ -2,6 +2,7 @@ import json
 
 import pytest
 from support import ROOT, cli, write_feed
+from typer.main import get_command
 
 from pipelines.cli.app import app
 from pipelines.settings import Settings
@@ -62,8 +63,8 @@ def test_the_demo_keeps_out_of_a_real_workspace(folder):
 
 def test_every_command_setting_and_column_is_documented():
     usage, settings, tables = ((ROOT / "docs" / f"{page}.md").read_text() for page in ("usage", "settings", "tables"))
-    for command in app.registered_commands:
-        assert f"pinstripe {command.callback.__name__}" in usage
+    for command in get_command(app).commands:
+        assert f"pinstripe {command}" in usage
     for section, keys in Settings().model_dump().items():
         assert f"{section}." in settings
         assert [key for key in keys if f"`{section}.{key}`" not in settings] == []

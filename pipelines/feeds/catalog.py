@@ -122,13 +122,18 @@ def _described(
         name=source.name,
         format=format_name(source, reader, form),
         mapping=dict(mapping),
-        base=base.rstrip("/") + "/" if base else source.base,
+        base=_as_folder(base) if base else source.base,
         rooted=bool(settings.photo_base or form.photo_base),
         may_repeat=form.repeats,
         end=end,
         faults=reader.faults,
         cut_at=reader.cut_at,
     )
+
+
+def _as_folder(base: str) -> str:
+    path, mark, query = base.partition("?") if is_link(base) else (base, "", "")
+    return f"{path.rstrip('/')}/{mark}{query}"
 
 
 def _problems(feeds: list[Feed], names: pa.Array, lines: pa.Array, grouped: Grouped) -> pa.Table:

@@ -99,6 +99,9 @@ def test_a_feed_and_its_photos_in_an_object_store(object_store, tmp_path):
         object_store.put(key, content)
     pinstripe.run(object_store.address("acme/feed.gz"), workspace=tmp_path, until="fetch")
     assert [row["status"] for row in rows("images", tmp_path)] == ["ok", "outside_photo_folder", "not_found"]
+    config = {"parse": {"photo_base": object_store.address("other")}}
+    pinstripe.run(object_store.address("acme/feed.gz"), workspace=tmp_path, until="fetch", config=config)
+    assert [row["status"] for row in rows("images", tmp_path)] == ["ok", "ok", "not_found"]
 
 
 def test_a_base_for_relative_paths(server, tmp_path):
