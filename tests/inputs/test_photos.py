@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -137,6 +139,15 @@ def test_a_host_gets_only_so_many_requests_at_once(fetch, server):
     assert statuses(fetch(*(server.url + path for path in server.answers), connections_per_host=2)) == ["ok"] * 4
     starts = sorted(time for (time,) in server.times.values())
     assert starts[2] - starts[0] >= 1
+
+
+def test_a_host_that_takes_no_connection_is_left_for_the_next_run(fetch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        links = [f"http://127.0.0.1:{deaf.getsockname()[1]}/{number}" for number in range(10)]
+        found = fetch(*links, retries=0, threads=1)
+    assert statuses(found) == ["unreachable"] * 10
+    assert ["does not answer" in image["error"] for image in found] == [False] * 8 + [True] * 2
 
 
 def test_private_addresses_are_refused_unless_allowed_on_redirects_too(fetch, server):

@@ -1,8 +1,12 @@
 """What reviewers decide, through runs, other settings and each other."""
 
 import shutil
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support import database_of, query, read_feed, rows, write_feed
@@ -115,6 +119,21 @@ def test_a_changed_photo_is_offered_again_and_a_missing_product_keeps_its_decisi
     assert holders(review) & {changed, missing, excluded, "cape"} == {missing}
     assert not query(review.database, f"SELECT * FROM attribute_percentiles WHERE product_id = '{missing}'")
     assert "s3cret" not in pinstripe.status(workspace=demo_copy).model_dump_json()
+
+
+def test_a_run_killed_while_it_publishes_leaves_decisions_and_views_as_they_were(demo_copy):
+    review, feed = review_of(demo_copy), demo_copy / "demo-catalog" / "feed.csv"
+    attributes.save(review, "Ada", opened(review, "stripe"))
+    matrix = "SELECT * FROM product_attribute_matrix ORDER BY product_id"
+    before = decisions(review), query(review.database, matrix)
+    killed = subprocess.run(
+        [sys.executable, Path(__file__).with_name("killed_run.py"), feed, demo_copy, "publish", "CURRENT"]
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert (decisions(review), query(review.database, matrix)) == before
+    pinstripe.run(feed, workspace=demo_copy, merchant="demo")
+    assert (decisions(review), query(review.database, matrix)) == before
+    assert offers.count_offers(review) == []
 
 
 def test_two_reviewers_and_a_running_publish_lose_nothing(demo_copy, config):
