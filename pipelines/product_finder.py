@@ -1,7 +1,9 @@
 """From the ids that a shop's own systems use to products."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,6 +12,10 @@ from pipelines.errors import PinstripeError
 Product = tuple[str, str]
 
 FINDER_COLUMNS = ["merchant", "product_id", "variant_ids"]
+
+
+def key_of(row: Mapping[str, Any]) -> Product:
+    return row["merchant"], row["product_id"]
 
 
 def products_of(table: pa.Table) -> list[Product]:

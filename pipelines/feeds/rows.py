@@ -18,7 +18,7 @@ from pipelines.feeds.readers.base import Batch
 
 Integers = NDArray[np.int32]
 
-_KEYS: tuple[Field, ...] = ("variant_id", "product_id", "parent", "sku", "kind", "children", "secondary")
+_KEYS: tuple[Field, ...] = ("variant_id", "product_id", "parent", "sku", "children", "secondary")
 _LABELS: tuple[Field, ...] = ("categories", "tags")
 OWN_PHOTO, SHARED_PHOTO, VIDEO = range(3)
 
@@ -78,7 +78,7 @@ class Rows:
         if (
             "parent" in form.columns
             and not form.places("parent", batch.headings)
-            and "variation" in columns["kind"].to_pylist()
+            and "variation" in fields.first("kind").to_pylist()
         ):
             raise PinstripeError(
                 "the feed has variations but no known column for their parent: set parse.columns.parent"
@@ -92,14 +92,9 @@ class Rows:
         for name in _LABELS:
             for lists in fields.labels(name):
                 self.lists[name].add(lists, self.count)
-        for name in (*PHOTO_FIELDS, "videos"):
-            role = (
-                VIDEO
-                if name == "videos"
-                else SHARED_PHOTO
-                if form.shared_photos and name != "variant_photo"
-                else OWN_PHOTO
-            )
+        roles: dict[Field, int] = dict.fromkeys(PHOTO_FIELDS, SHARED_PHOTO if form.shared_photos else OWN_PHOTO)
+        roles |= {"variant_photo": OWN_PHOTO, "videos": VIDEO}
+        for name, role in roles.items():
             for lists in fields.photos(name):
                 self.lists["photos"].add(lists, self.count, role, form.no_photo)
         self.count += len(batch.lines)

@@ -59,7 +59,7 @@ def locate(source: str, base: str) -> str:
 
 def read(base: str, key: str) -> bytes:
     with _reasons():
-        system, root = _split(urlsplit(base)._replace(path="").geturl())
+        system, root = _bucket(urlsplit(base)._replace(path="").geturl())
         with system.open_input_file(root + key) as file:
             if file.size() > MAX_BYTES:
                 raise too_many_bytes()

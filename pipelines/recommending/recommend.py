@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from pipelines.errors import PinstripeError
-from pipelines.product_finder import FINDER_COLUMNS, Product, ProductFinder, products_of
+from pipelines.product_finder import FINDER_COLUMNS, Product, ProductFinder, key_of, products_of
 from pipelines.recommending.similar import SimilarProducts
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope
@@ -109,9 +109,7 @@ class Recommender:
         groups = sorted({self._group_of[name] for _, name in given if name in self._group_of})
         rules = defaultdict(list)
         for rule in self._rules.take(pc.list_flatten(self._rows.take(pa.array(groups, pa.int64())))).to_pylist():
-            *antecedent, consequent = (
-                (each["merchant"], each["product_id"]) for each in rule["antecedent"] + rule["consequent"]
-            )
+            *antecedent, consequent = map(key_of, rule["antecedent"] + rule["consequent"])
             if consequent not in given and all(product in given for product in antecedent):
                 rules[consequent].append(rule)
         return rules

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from pipelines.product_finder import Product
+from pipelines.product_finder import Product, key_of
 
 _GRAPH, _ENTRIES = "graph.bin", "entries.parquet"
 _SEARCH_WIDTH = 100
@@ -45,7 +45,7 @@ class SimilarProducts:
         graph.load_index(str(folder / _GRAPH), allow_replace_deleted=True)
         graph.set_ef(_SEARCH_WIDTH)
         rows = table.to_pylist()
-        return cls(graph, {(row["merchant"], row["product_id"]): Entry(row["label"], row["version"]) for row in rows})
+        return cls(graph, {key_of(row): Entry(row["label"], row["version"]) for row in rows})
 
     def save(self, folder: Path) -> None:
         rows = [{"merchant": key[0], "product_id": key[1], **asdict(entry)} for key, entry in self.entries.items()]

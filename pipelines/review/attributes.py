@@ -12,11 +12,11 @@ from pipelines.database.decisions import definition_id, restore_space
 from pipelines.database.journal import Action, recorded
 from pipelines.database.views import column_name
 from pipelines.errors import ConflictError, PinstripeError
-from pipelines.product_finder import Product
+from pipelines.product_finder import Product, key_of
 from pipelines.review.drafts import Ranking, ranking_of, refused_products, saved_attribute, state_of
 from pipelines.review.queue import THUMBNAILS, decide
 from pipelines.review.shapes import Draft, Naming
-from pipelines.review.snapshot import Review, key_of
+from pipelines.review.snapshot import Review
 from pipelines.workspace.spaces import Origin
 
 _OF_ATTRIBUTE = ("attributes", "attribute_patches", "attribute_exclusions", "product_attributes", "offer_answers")

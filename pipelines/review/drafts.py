@@ -13,10 +13,10 @@ from attr_core.categories import is_allowed, paths_of
 from attr_core.feedback import queries_from
 from pipelines.database.connection import Row, Transaction
 from pipelines.errors import ConflictError, PinstripeError
-from pipelines.product_finder import Product
+from pipelines.product_finder import Product, key_of
 from pipelines.review.patch_index import PatchIndex, Rows
 from pipelines.review.shapes import Draft, Mark, Patch, ProductKey, RankingRequest
-from pipelines.review.snapshot import Review, Snapshot, key_of
+from pipelines.review.snapshot import Review, Snapshot
 from pipelines.workspace.files import fingerprint
 
 FIRST_MEMBERS = 24

@@ -9,9 +9,9 @@ from pipelines.database.connection import Row, Transaction
 from pipelines.database.journal import Action, recorded
 from pipelines.errors import ConflictError
 from pipelines.learning.box_table import checked_box
-from pipelines.product_finder import Product
+from pipelines.product_finder import Product, key_of
 from pipelines.review.shapes import Correction
-from pipelines.review.snapshot import Review, key_of
+from pipelines.review.snapshot import Review
 from pipelines.tables import CORNERS
 from pipelines.workspace.files import fingerprint
 

@@ -11,10 +11,10 @@ from attr_core.offers import fit_weights, likelihood, predictors
 from pipelines.database.connection import Row, Transaction
 from pipelines.database.journal import Action, recorded
 from pipelines.errors import ConflictError
-from pipelines.product_finder import Product
+from pipelines.product_finder import Product, key_of
 from pipelines.review.drafts import saved_attribute
 from pipelines.review.shapes import Answer
-from pipelines.review.snapshot import Review, key_of
+from pipelines.review.snapshot import Review
 
 OFFERS_AT_ONCE = 48
 ANSWERS_LEARNT = 2000

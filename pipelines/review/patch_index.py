@@ -13,6 +13,7 @@ from attr_core.ranking import attribute_distances, coverage, nearest_crops
 from attr_core.space import distance
 from pipelines.database.connection import Row
 from pipelines.errors import PinstripeError
+from pipelines.product_finder import key_of
 from pipelines.workers.descriptors import load_space, projected_patches
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.spaces import Origin
@@ -39,13 +40,13 @@ class PatchIndex:
         self.dimensions = space.projection.shape[1]
         self._places = torch.tensor([place_of[crop["key"]] for crop in self.crops])
         self._boxes, self._kind = patch_boxes(self.origin.extractor.grids), self.origin.extractor.distance
-        owners = [(crop["merchant"], crop["product_id"]) for crop in self.crops]
+        owners = list(map(key_of, self.crops))
         number_of = {product: number for number, product in enumerate(dict.fromkeys(owners))}
         self.products, self.owners = list(number_of), np.array([number_of[product] for product in owners])
         self._row_of = {(*owners[row], crop["photo_hash"]): row for row, crop in enumerate(self.crops)}
 
     def row_of(self, photo: Row) -> int | None:
-        return self._row_of.get((photo["merchant"], photo["product_id"], photo["photo_hash"]))
+        return self._row_of.get((*key_of(photo), photo["photo_hash"]))
 
     def measure(self, queries: Tensor) -> tuple[NDArray[np.float64], Rows]:
         """Each row's distance, and each product's best row, nearest first."""

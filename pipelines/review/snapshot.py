@@ -13,7 +13,7 @@ from attr_core.categories import levels_of
 from pipelines.database.connection import Database, Row
 from pipelines.database.decisions import restore_space
 from pipelines.errors import PinstripeError
-from pipelines.product_finder import Product, products_of
+from pipelines.product_finder import Product, key_of, products_of
 from pipelines.recommending.recommend import recommender_of
 from pipelines.review.patch_index import PatchIndex
 from pipelines.stages.describe import CROPS
@@ -24,10 +24,6 @@ from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope, merchant_states, read_tables
 
 SPACES_IN_MEMORY = 3
-
-
-def key_of(row: Row) -> Product:
-    return row["merchant"], row["product_id"]
 
 
 class Snapshot:

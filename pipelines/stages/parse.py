@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipelines.batches import batches
 from pipelines.feeds.catalog import Catalog, read_feeds
 from pipelines.feeds.merging import merged, without
 from pipelines.settings import ParseSettings
@@ -68,8 +69,8 @@ def _write_in_order(table: pa.Table, schema: pa.Schema, path: Path) -> None:
     """A part at a time: with its text spelt out, the table is several times the size."""
     order = pc.sort_indices(table["product_id"].combine_chunks())
     with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
-        for start in range(0, len(order), ROWS_AT_ONCE):
-            writer.write_table(table.take(order[start : start + ROWS_AT_ONCE]).cast(schema))
+        for some in batches(order, ROWS_AT_ONCE):
+            writer.write_table(table.take(some).cast(schema))
 
 
 def _references(catalog: Catalog) -> pa.Table:

@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
+from attr_core.categories import paths_of
 from pipelines.errors import PinstripeError
 from pipelines.product_finder import products_of
 from pipelines.stages.base import Step
 
 
 def _path(category: str) -> str:
-    return " > ".join(part.strip() for part in category.casefold().split(">"))
+    return paths_of([category.casefold()])[0]
 
 
 def _names_of(category: str) -> set[str]:

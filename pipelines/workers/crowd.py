@@ -12,7 +12,7 @@ from torch import Tensor
 from attr_core.crowd import LookFinder
 from attr_core.itemsets import frequent_itemsets
 from pipelines.feeds.baskets import read_baskets
-from pipelines.product_finder import FINDER_COLUMNS, ProductFinder, products_of
+from pipelines.product_finder import FINDER_COLUMNS, ProductFinder
 from pipelines.settings import Settings
 from pipelines.workers.jobs import Crowd, Look
 from pipelines.workers.points import Joined, Points
@@ -40,11 +40,11 @@ def find_crowd_looks(
 ) -> tuple[list[Look], dict[str, int]]:
     """The looks, and the drops."""
     joined, feedback = Joined(folder), settings.feedback
-    numbers = {product: number for number, product in enumerate(products_of(joined.crops.take(joined.product_rows)))}
+    numbers = {product: number for number, product in enumerate(joined.products)}
     finder = ProductFinder.of(read_tables(products, FINDER_COLUMNS))
     baskets, drops = read_baskets(Path(str(feedback.baskets)), settings.parse.encoding, finder, numbers)
     spaces = [joined.points(number) for number in range(len(settings.describe.extractors))]
-    styles = np.unique(joined.product_styles, return_index=True)[1].tolist()
+    styles = joined.one_of_each_style.tolist()
     finders = [LookFinder(points.load("vectors"), cache(_Patches(joined, points)), styles) for points in spaces]
 
     looks = []

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from attr_core.ranking import patch_table
+from pipelines.product_finder import Product, products_of
 
 
 @dataclass(frozen=True)
@@ -77,3 +78,13 @@ class Joined:
         points = self.points(0)
         of_crops = points.load("styles")[points.load("starts")].numpy()
         return np.asarray(of_crops[self.crops["crop"].to_numpy()[self.product_rows]])
+
+    @cached_property
+    def products(self) -> list[Product]:
+        """By number."""
+        return products_of(self.crops.take(self.product_rows))
+
+    @cached_property
+    def one_of_each_style(self) -> NDArray[np.int64]:
+        """As product numbers."""
+        return np.unique(self.product_styles, return_index=True)[1]

@@ -12,7 +12,7 @@ from attr_core.labels import Labels, novelty
 from attr_core.naming import Namer, is_of_the_product, overused_words
 from attr_core.ranking import nearest_crops
 from attr_core.vocabulary import vocabulary
-from pipelines.product_finder import Product, products_of
+from pipelines.product_finder import Product
 from pipelines.workers.candidate_tables import Candidate, write_tables
 from pipelines.workers.catalog_text import catalog_text
 from pipelines.workers.jobs import Queueing
@@ -24,7 +24,7 @@ from pipelines.workers.terms import term_scores
 def write_queue(device: torch.device, job: Queueing) -> tuple[int, dict[str, int]]:
     """Returns the number of candidates, and the drops."""
     joined, settings = Joined(job.points), job.settings.propose
-    products, terms = products_of(joined.crops.take(joined.product_rows)), vocabulary(settings.extra_vocabulary)
+    products, terms = joined.products, vocabulary(settings.extra_vocabulary)
     text, scores = catalog_text(job, products), term_scores(job, joined, terms, device)
     found, namer = list(_measured(job, joined, text.labels)), Namer(terms, text.categories)
     for number, each in enumerate(found):
@@ -54,12 +54,11 @@ def write_queue(device: torch.device, job: Queueing) -> tuple[int, dict[str, int
 
 def _measured(job: Queueing, joined: Joined, labels: Labels) -> Iterator[Candidate]:
     crops, products = (joined.crops[name].to_numpy() for name in ("crop", "product"))
-    one_of_each_style = np.unique(joined.product_styles, return_index=True)[1]
     for look, to_crops in zip(job.looks, load_distances(job.distances).T.numpy(), strict=True):
         rows = nearest_crops(to_crops[crops], products)
         distances = to_crops[crops[rows]].astype(np.float64).round(6)
         own = to_crops[joined.points(look.extractor).crops_of(torch.tensor(look.examples))]
-        threshold, contrast = suggest_threshold(own, distances[one_of_each_style])
+        threshold, contrast = suggest_threshold(own, distances[joined.one_of_each_style])
         if look.crowd:
             threshold = max(threshold, float(distances[look.crowd.products].max()))
         yield Candidate(look, Reach(distances, threshold, contrast), rows, *novelty(labels, distances))

@@ -1,6 +1,7 @@
 """What delimited text and spreadsheets share: rows of cells under a header."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import zip_longest
 
 import pyarrow as pa
 
@@ -30,7 +31,7 @@ class Grid(Reader):
     def _mend(self, line: int, cells: list[str]) -> bool:
         """Bring a row to the header's width, unless it is no row of data."""
         width = len(self.headings)
-        if not any(map(str.strip, cells)) or _keys(cells) == _keys(self.headings):
+        if not any(map(str.strip, cells)) or self._is_header(cells):
             return False
         # A lone cell is a footer or the stump of a row, and would otherwise become a product.
         if len(cells) == 1 or any(map(str.strip, cells[width:])):
@@ -40,13 +41,14 @@ class Grid(Reader):
         cells += [""] * (width - len(cells))
         return True
 
+    def _is_header(self, cells: list[str]) -> bool:
+        """Stops at the first cell that differs: in a file with trailing separators, every row comes here."""
+        pairs = zip_longest(*(map(heading_key, filter(None, each)) for each in (cells, self.headings)))
+        return all(one == other for one, other in pairs)
+
     def batches(self, wanted: Wanted, nested_variants: bool) -> Iterator[Batch]:
         places = [place for place, heading in enumerate(self.headings) if wanted(heading)]
         for lines, rows in self.blocks():
             cells = list(zip(*rows, strict=True))
             columns = [pa.array(cells[place], pa.string()) for place in places]
             yield Batch(lines, [self.headings[place] for place in places], columns)
-
-
-def _keys(cells: Sequence[str]) -> list[str]:
-    return [heading_key(cell) for cell in cells if cell]

@@ -11,6 +11,7 @@ import openpyxl
 
 from pipelines.feeds.readers.base import ROWS_AT_ONCE, IsHeader, NoHeaderError
 from pipelines.feeds.readers.grid import HEADER_WITHIN_LINES, Block, Grid
+from pipelines.feeds.readers.nested import as_text
 
 
 class Spreadsheet(Grid):
@@ -50,11 +51,8 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 def _shown(cell: Any) -> str:
     """A number keeps the zeros that its format shows, as an id such as 0017 or 90.750 needs."""
-    if not isinstance(cell.value, int | float):
-        return "" if cell.value is None else str(cell.value)
-    whole = float(cell.value).is_integer()
-    if digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format):
+    if isinstance(cell.value, int | float) and (digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format)):
         shown = f"{cell.value:0{len(digits[0])}.{len(digits[2] or '')}f}"
         if float(shown) == cell.value:
             return shown
-    return str(int(cell.value) if whole else cell.value)
+    return as_text(cell.value)
