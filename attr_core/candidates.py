@@ -11,19 +11,30 @@ from numpy.typing import NDArray
 THRESHOLD_SHARE = 0.6
 SAME_MEMBERS_JACCARD = 0.6
 SAME_NAME_LIKENESS = 0.6
+_PRODUCTS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
 class Reach:
-    """Each product's distance to a look. `contrast` says how much nearer its examples are than the usual product."""
+    """Which products are a look's `members`, and the `distances` of the `nearest`, in order.
 
+    `contrast` says how much nearer its examples are than the usual product.
+    """
+
+    members: NDArray[np.bool_]
+    nearest: NDArray[np.int64]
     distances: NDArray[np.float64]
     threshold: float
     contrast: float
 
-    @property
-    def members(self) -> NDArray[np.bool_]:
-        return self.distances <= self.threshold
+    @classmethod
+    def of(cls, distances: NDArray[np.float64], threshold: float, contrast: float, fewest: int) -> "Reach":
+        """From every product's distance. The nearest are all the members, and at least `fewest`."""
+        members = distances <= threshold
+        count = min(len(distances), max(fewest, int(members.sum())))
+        near = np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
+        nearest = near[distances[near].argsort(kind="stable")[:count]]
+        return cls(members, nearest, distances[nearest], threshold, contrast)
 
 
 def suggest_threshold(own: NDArray[np.floating], catalog: NDArray[np.floating]) -> tuple[float, float]:
@@ -46,8 +57,10 @@ def mostly_overlaps(members: NDArray[np.bool_], others: NDArray[np.bool_]) -> bo
 
 def review_order(merit: NDArray[np.floating], members: NDArray[np.bool_], names: Sequence[str | None]) -> list[int]:
     """Best first, with merit discounted by likeness to those already queued. Repeats are left out."""
-    baskets = members.astype(np.float32)
-    shared = baskets @ baskets.T
+    shared = np.zeros((len(members),) * 2, np.float32)
+    for start in range(0, members.shape[1], _PRODUCTS_AT_ONCE):
+        baskets = members[:, start : start + _PRODUCTS_AT_ONCE].astype(np.float32)
+        shared += baskets @ baskets.T
     jaccard = shared / np.maximum(shared.diagonal()[:, None] + shared.diagonal() - shared, 1)
     named = np.array(names, dtype=object)
     alike = np.maximum(jaccard, SAME_NAME_LIKENESS * ((named[:, None] == named) & named.astype(bool)))

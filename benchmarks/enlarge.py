@@ -12,7 +12,7 @@ from pipelines.batches import batches
 from pipelines.workspace.cache import Cache
 from pipelines.workspace.files import content_digest
 from pipelines.workspace.layout import Workspace, merchant_scope
-from pipelines.workspace.state import Artifact, Scope, merchant_states, read_tables
+from pipelines.workspace.state import Scope, merchant_states, read_tables
 
 OWN_SHARE = 0.6
 
@@ -20,7 +20,7 @@ OWN_SHARE = 0.6
 def enlarge(source: Path, target: Path, products: int) -> None:
     small, large = Workspace.open(source), Workspace.open(target, create=True)
     (state,) = merchant_states(small)
-    shutil.copytree(small.store / "photos", large.store / "photos")
+    shutil.copytree(str(small.photos), str(large.photos))
     scope = Scope(large, merchant_scope(str(state.merchant)))
     folder, originals = scope.new_folder("copies"), dict(state.complete)
     ids = read_tables([small.root / originals["products"].path])["product_id"]
@@ -33,11 +33,11 @@ def enlarge(source: Path, target: Path, products: int) -> None:
                 copy = copy.set_column(copy.column_names.index(column), column, renamed)
             copies.append(copy)
         pq.write_table(pa.concat_tables(copies), file := folder / f"{name}.parquet")
-        state.complete[name] = Artifact(path=file.relative_to(large.root).as_posix(), digest=content_digest(file))
+        state.complete[name] = scope.artifact(file, content_digest(file))
     for record in state.stages.values():
         record.outputs = {name: state.complete[name] for name in record.outputs}
     scope.save(state)
-    latest = max(small.cache("").glob("describe-*"), key=lambda each: each.stat().st_mtime)
+    latest = max(Path(str(small.caches)).glob("describe-*"), key=lambda each: each.stat().st_mtime)
     _blend(Cache(latest), Cache(large.cache(latest.name)), read_tables([folder / "crops.parquet"])["key"].to_pylist())
 
 

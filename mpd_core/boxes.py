@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 from torchvision.ops import box_area
 
 SMALLEST_FRAME = 0.22
@@ -38,3 +39,12 @@ def spans(edges: Tensor, cells: int) -> Tensor:
 def box_masks(boxes: Tensor, rows: int, columns: int) -> Tensor:
     """The share of each cell of a grid that each box covers, as (boxes, rows, columns)."""
     return spans(boxes[:, 1::2], rows).mT * spans(boxes[:, 0::2], columns)
+
+
+def map_within(values: Tensor, box: Tensor, rows: int, columns: int) -> Tensor:
+    """The part of a photo's (rows, columns) map that lies in a box, on a grid of its own."""
+    across, down = (
+        normalize(spans(torch.linspace(box[axis], box[axis + 2], cells + 1), values.shape[1 - axis]), p=1)
+        for axis, cells in enumerate((columns, rows))
+    )
+    return down @ values @ across.T

@@ -63,9 +63,11 @@ class PhotoReader(nn.Module):
         logits: Tensor = self.foreground_probe(tokens)
         return logits[..., 0].sigmoid()
 
-    def evidence(self, tokens: Tensor, colours: Tensor, boxes: Sequence[Tensor]) -> list[Tensor]:
+    def evidence(
+        self, tokens: Tensor, colours: Tensor, boxes: Sequence[Tensor], garments: Sequence[Garments]
+    ) -> list[Tensor]:
         """Each photo's evidence, from a batch of token grids, each token's mean colour and each photo's boxes."""
-        seen = (tokens, colours.to(tokens), self.garments(tokens), self.foreground(tokens))
+        seen = (tokens, colours.to(tokens), garments, self.foreground(tokens))
         return [box_evidence(*photo) for photo in zip(*seen, (each.to(tokens) for each in boxes), strict=True)]
 
 

@@ -6,7 +6,9 @@ from pipelines.export import export, read_table
 from pipelines.feeds.inspection import inspect
 from pipelines.learning.evaluate import evaluate
 from pipelines.learning.models import models
-from pipelines.learning.train import train
+from pipelines.learning.train import retrain, train
+from pipelines.lone_stage import merchants, stage
+from pipelines.pruning import prune
 from pipelines.recommending.recommend import recommend
 from pipelines.runner import run
 from pipelines.settings import Settings
@@ -20,10 +22,14 @@ __all__ = [
     "evaluate",
     "export",
     "inspect",
+    "merchants",
     "models",
+    "prune",
     "read_table",
     "recommend",
+    "retrain",
     "run",
+    "stage",
     "status",
     "train",
     "tune",

@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from attr_core.tuning import Trial, choose_trials
 from pipelines.errors import PinstripeError
 from pipelines.runner import Location, Options, execute
-from pipelines.settings import Config, load_settings
+from pipelines.settings import Config, Settings, load_settings
 from pipelines.stages.chain import DELIVER, DISCOVER
 from pipelines.stages.join import JOIN
 from pipelines.stages.tune import TRIALS, TUNE
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.runs import RunReport
-from pipelines.workspace.state import Scope, merchant_states
+from pipelines.workspace.state import Scope
 
 
 class Tuning(BaseModel):
@@ -24,11 +24,12 @@ class Tuning(BaseModel):
     join_reused: bool
 
 
-def _ingested(workspace: Location) -> Workspace:
-    opened = Workspace.open(workspace)
-    if not any(state.complete for state in merchant_states(opened)):
-        raise PinstripeError(f"{workspace} has no descriptors yet: run a feed first, at least `--until describe`")
-    return opened
+def scoped_settings(config: Config, merchants: str | Sequence[str], categories: str | Sequence[str]) -> Settings:
+    values = load_settings(config).model_dump()
+    for key, given in (("merchants", merchants), ("categories", categories)):
+        if given:
+            values["discover"][key] = [given] if isinstance(given, str) else list(given)
+    return load_settings(values)
 
 
 def discover(
@@ -43,14 +44,12 @@ def discover(
     verbose: bool = False,
 ) -> RunReport:
     """Discover and publish from what has been ingested. The arguments stand in for their settings, this once."""
-    values = load_settings(config).model_dump()
-    for key, given in (("merchants", merchants), ("categories", categories)):
-        if given:
-            values["discover"][key] = [given] if isinstance(given, str) else list(given)
+    values = scoped_settings(config, merchants, categories).model_dump()
     if baskets:
         values["feedback"]["baskets"] = str(baskets)
     settings = load_settings(values)
-    return execute(_ingested(workspace), settings, (*DISCOVER, *DELIVER), Options(address, progress, verbose))
+    opened = Workspace.open(workspace, settings.database)
+    return execute(opened, settings, (*DISCOVER, *DELIVER), Options(address, progress, verbose, eager=True))
 
 
 def tune(
@@ -65,7 +64,8 @@ def tune(
     """Try the paper's grid of settings, and choose `count` of them. Nothing that is published changes."""
     if count < 1:
         raise PinstripeError("count must be 1 or more")
-    settings, opened = load_settings(config), _ingested(workspace)
-    report = execute(opened, settings, (JOIN, TUNE), Options(address, progress, verbose))
+    settings = load_settings(config)
+    opened = Workspace.open(workspace, settings.database)
+    report = execute(opened, settings, (JOIN, TUNE), Options(address, progress, verbose, eager=True))
     trials = TRIALS.validate_json((opened.root / Scope(opened, CATALOG).load().artifacts()["trials"].path).read_bytes())
     return Tuning(chosen=choose_trials(trials, count), trials=trials, join_reused=report.stage(JOIN.name).reused)

@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from pipelines.errors import PinstripeError
 from pipelines.settings import Config, load_settings
 from pipelines.stages.chain import CHAIN
+from pipelines.stages.retired import current_rows
 from pipelines.tables import ACCEPTED_TABLES, FORMULA_STARTS, TABLES
-from pipelines.workspace.files import atomic
+from pipelines.workspace.files import Place, atomic
 from pipelines.workspace.layout import CATALOG, Workspace
-from pipelines.workspace.state import Scope, merchant_states, read_tables
+from pipelines.workspace.state import Scope, merchant_states
 
 _ROWS_AT_ONCE = 10_000
 
@@ -25,17 +26,24 @@ def read_table(name: str, *, workspace: str | os.PathLike[str] = "workspace", co
     """The latest version of a table, for all merchants, whether or not it has been published."""
     if name not in TABLES | ACCEPTED_TABLES:
         raise PinstripeError(f"{name!r} is not a table: choose from {', '.join(TABLES | ACCEPTED_TABLES)}")
-    settings, opened = load_settings(config), Workspace.open(workspace)
+    opened = Workspace.open(workspace, load_settings(config).database)
     if name in ACCEPTED_TABLES:
         from pipelines.database.decisions import read_accepted_tables
         from pipelines.database.location import open_database
 
-        return read_accepted_tables(open_database(opened, settings.database))[name]
-    found = [state.artifacts().get(name) for state in (*merchant_states(opened), Scope(opened, CATALOG).load())]
-    if not any(found):
+        return read_accepted_tables(open_database(opened))[name]
+    merchants = merchant_states(opened)
+    latest = [state.artifacts() for state in (*merchants, Scope(opened, CATALOG).load())]
+
+    def files_of(table: str) -> list[Place]:
+        # The catalog's tables go with the products that it is published with.
+        held = [state.complete for state in merchants] if table == "products" != name else latest
+        return [opened.root / artifacts[table].path for artifacts in held if table in artifacts]
+
+    if not files_of(name):
         stage = next(stage.name for stage in CHAIN if name in stage.writes)
-        raise PinstripeError(f"there is no {name} table yet: the {stage} stage has not run in {workspace}")
-    return read_tables(opened.root / artifact.path for artifact in found if artifact)
+        raise PinstripeError(f"there is no {name} table yet: the {stage} stage has not run in {opened.root}")
+    return pa.concat_tables(list(current_rows(name, files_of)) or [TABLES[name].empty_table()])
 
 
 def export(

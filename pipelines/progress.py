@@ -1,11 +1,14 @@
 """Progress bars and notices, on standard error."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+LOG_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -32,4 +35,14 @@ class Display:
             *columns, TimeRemainingColumn(), console=self._console, refresh_per_second=2, speed_estimate_period=120
         ) as progress:
             task = progress.add_task(label, total=total)
-            yield lambda steps: progress.advance(task, steps)
+            report_at = time.monotonic() + LOG_SECONDS
+
+            def advance(steps: int) -> None:
+                nonlocal report_at
+                progress.advance(task, steps)
+                # A log shows the bar only when it is full.
+                if not self._console.is_terminal and time.monotonic() > report_at:
+                    report_at = time.monotonic() + LOG_SECONDS
+                    self.say(f"{label}: {progress.tasks[0].completed:,.0f} of {total:,}")
+
+            yield advance

@@ -1,14 +1,12 @@
-"""Running the chain: locks, skipping what has not changed, and making each stage's output current."""
+"""Running the chain, or one stage of it, under its locks and on record."""
 
 import os
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-
-from pydantic_core import to_jsonable_python
 
 from pipelines.cluster.lazy import Cluster
 from pipelines.errors import PinstripeError
@@ -16,27 +14,29 @@ from pipelines.feeds.sources import shown_as
 from pipelines.links import is_link
 from pipelines.progress import Display
 from pipelines.settings import Config, Mode, Settings, load_settings
-from pipelines.stages.base import Job, Stage, Step
-from pipelines.stages.chain import CHAIN, INGEST
-from pipelines.workspace.files import content_digest, fingerprint
+from pipelines.stages.base import Job, Stage
+from pipelines.stages.chain import CHAIN, DELIVER, DISCOVER, INGEST, stage_named, written_by
+from pipelines.stepping import Available, Stepper
 from pipelines.workspace.layout import CATALOG, Workspace, merchant_scope
 from pipelines.workspace.models import ModelStore
-from pipelines.workspace.runs import RunReport, StageReport, run_lock, save_run
-from pipelines.workspace.state import Artifact, Scope, ScopeState, StageRecord, merchant_states
+from pipelines.workspace.runs import RunReport, StageReport, live_run, save_run
+from pipelines.workspace.state import Scope, merchant_states
 
 Location = str | os.PathLike[str]
-Available = dict[str, list[Artifact]]
 
 
 @dataclass(frozen=True)
 class Options:
+    """With `eager`, discovery does not wait for enough of the catalog to change."""
+
     address: str | None
     progress: bool
     verbose: bool
+    eager: bool = False
 
 
 def run(
-    feeds: Location | Sequence[Location],
+    feeds: Location | Sequence[Location] = (),
     *,
     workspace: Location = "workspace",
     merchant: str = "default",
@@ -47,18 +47,23 @@ def run(
     progress: bool = False,
     verbose: bool = False,
 ) -> RunReport:
-    """Take one merchant's feeds through the chain, up to and including the stage `until`."""
-    paths = [os.fspath(feed) for feed in ([feeds] if isinstance(feeds, str | os.PathLike) else feeds)]
-    if not paths:
-        raise PinstripeError("no feed was given")
-    if not merchant.strip():
-        raise PinstripeError("the merchant's name is empty")
-    stages, settings = _stages_until(until), load_settings(config)
+    """Take one merchant's feeds, or those in its settings, through the chain, up to and including the stage `until`."""
+    stages, settings = CHAIN[: CHAIN.index(stage_named(until)) + 1] if until else CHAIN, load_settings(config)
+    paths = feeds_of(merchant, settings, [feeds] if isinstance(feeds, str | os.PathLike) else feeds)
     if mode:
         own = settings.parse_of(merchant).model_dump() | {"mode": mode}
         settings = load_settings(settings.model_dump() | {"merchants": {merchant: own}})
-    opened = Workspace.open(workspace, create=True)
+    opened = Workspace.open(workspace, settings.database, create=True)
     return execute(opened, settings, stages, Options(address, progress, verbose), merchant, paths)
+
+
+def feeds_of(merchant: str, settings: Settings, given: Sequence[Location] = ()) -> list[str]:
+    if not merchant.strip():
+        raise PinstripeError("the merchant's name is empty")
+    own = settings.merchants[merchant].feeds if merchant in settings.merchants else []
+    if paths := [os.fspath(feed) for feed in given] or own:
+        return paths
+    raise PinstripeError(f"no feed was given, and the settings have no merchants.{merchant}.feeds")
 
 
 def execute(
@@ -70,114 +75,104 @@ def execute(
     paths: Sequence[str] = (),
 ) -> RunReport:
     """Run the stages, and keep a record of it. Those of the catalog need no merchant."""
-    started, clock = datetime.now(UTC), time.perf_counter()
+    started, clock, display = datetime.now(UTC), time.perf_counter(), Display(options.progress)
     report = RunReport(
         run_id=f"{started:%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:4]}",
         merchant=merchant,
         feeds=[shown_as(path) if is_link(path) else os.path.abspath(path) for path in paths],
         started=started,
-        settings=settings.recorded(),
+        settings=settings.recorded(merchant),
     )
-    with run_lock(opened, report.run_id):
+
+    def end(error: Exception | None) -> None:
+        report.status, report.error = ("failed", str(error)) if error else ("done", None)
+        report.seconds = round(time.perf_counter() - clock, 2)
+        save_run(opened, report)
+
+    with live_run(opened, report, lambda: display.say("Waiting for `pinstripe prune` to end")):
         try:
-            save_run(opened, report)
-            with Cluster(options.address, settings.ray.max_workers, options.verbose) as cluster:
-                weights, display = ModelStore(opened).current(), Display(options.progress)
-                job = Job(opened, settings, weights, merchant, paths, cluster, display)
+            with Cluster(options.address, settings.ray, display, options.verbose) as cluster:
+                job = Job(opened, settings, ModelStore(opened).current(), merchant, paths, cluster, display)
                 if settings.database.url:
                     # A wrong password should not wait for hours of detection.
                     job.database.rows("release")
-                for done in _run_chain(job, stages) if merchant else _run_catalog(job, stages):
+                walk = _Walk(job, stages, options.eager, report)
+                for done in walk.from_merchant() if merchant else walk.through_catalog():
                     report.stages.append(done)
                     save_run(opened, report)
-            report.status = "done"
         except Exception as error:
-            report.status, report.error = "failed", str(error)
+            # The disk or the store may be what failed.
+            with suppress(OSError):
+                end(error)
             raise
-        finally:
-            report.seconds = round(time.perf_counter() - clock, 2)
-            save_run(opened, report)
+        end(None)
     return report
 
 
-def _stages_until(last: str | None) -> Sequence[Stage]:
-    names = [stage.name for stage in CHAIN]
-    if last is not None and last not in names:
-        raise PinstripeError(f"{last!r} is not a stage: choose from {', '.join(names)}")
-    return CHAIN[: names.index(last or names[-1]) + 1]
+@dataclass(frozen=True)
+class _Walk:
+    job: Job
+    stages: Sequence[Stage]
+    eager: bool
+    report: RunReport
 
+    def from_merchant(self) -> Iterator[StageReport]:
+        job, name = self.job, merchant_scope(self.job.merchant)
+        with job.workspace.lock(
+            name, lambda: job.display.say(f"Waiting for another run of {job.merchant} to end")
+        ) as lock:
+            stepper = Stepper(job, scope := Scope(job.workspace, name, lock), {})
+            try:
+                yield from self._through(stepper, INGEST)
+            except Exception as error:
+                with suppress(OSError, PinstripeError):
+                    scope.save(scope.load().model_copy(update={"merchant": job.merchant, "error": str(error)}))
+                raise
+            if INGEST[-1] in self.stages:
+                complete = {name: artifact for name, (artifact,) in stepper.available.items()}
+                finished = {"complete": complete, "ingested": datetime.now(UTC), "error": None}
+                scope.save(stepper.state.model_copy(update=finished))
+            yield from self.through_catalog(scope)
 
-def _run_chain(job: Job, stages: Sequence[Stage]) -> Iterator[StageReport]:
-    merchant = Scope(job.workspace, merchant_scope(job.merchant))
-    with job.workspace.lock(
-        merchant.name, lambda: job.display.say(f"Waiting for another run of {job.merchant} to end")
-    ):
-        available: Available = {}
-        yield from _run_stages(job, merchant, stages[: len(INGEST)], available)
-        if len(stages) >= len(INGEST):
-            complete = {name: artifact for name, (artifact,) in available.items()}
-            merchant.save(merchant.load().model_copy(update={"complete": complete}))
-        yield from _run_catalog(job, stages[len(INGEST) :], merchant)
+    def through_catalog(self, *swept_too: Scope) -> Iterator[StageReport]:
+        job, asked = self.job, [stage for stage in self.stages if stage not in INGEST]
 
+        def on_wait() -> None:
+            # Its actors would otherwise hold the CPUs that the other run needs in order to end.
+            job.cluster.release_actors()
+            job.display.say("Waiting for another run's discovery or publishing to end")
 
-def _run_catalog(job: Job, stages: Sequence[Stage], *swept_too: Scope) -> Iterator[StageReport]:
-    catalog = Scope(job.workspace, CATALOG)
-    on_wait = (lambda: job.display.say("Waiting for another run's discovery to end")) if stages else None
-    if stages:
-        # Its actors would otherwise hold the CPUs that the other run needs in order to end.
-        job.cluster.release_actors()
-    with job.workspace.lock(catalog.name, on_wait) as held:
-        standing = {name: [artifact] for name, artifact in catalog.load().artifacts().items()}
-        yield from _run_stages(job, catalog, stages, standing | _completed_ingests(job.workspace))
-        if held:
-            for scope in (catalog, *swept_too):
-                scope.sweep()
+        with job.workspace.lock(CATALOG, on_wait if asked else None) as lock:
+            scope = Scope(job.workspace, CATALOG, lock)
+            if asked:
+                standing = {name: [artifact] for name, artifact in scope.load().artifacts().items()}
+                stepper = Stepper(job, scope, standing | _completed_ingests(job.workspace))
+                yield from self._through(stepper, DISCOVER)
+                for stage in (stage for stage in asked if stage not in DISCOVER):
+                    if stage in DELIVER:
+                        stepper.use_finished_discovery()
+                    yield stepper.step(stage)
+                if asked == [DELIVER[-1]]:
+                    self.report.discovery_due = stepper.discovery_is_due()
+            if lock:
+                for each in (*([scope] if asked else []), *swept_too):
+                    each.sweep()
+
+    def _through(self, stepper: Stepper, part: Sequence[Stage]) -> Iterator[StageReport]:
+        """Another run may have come between two lone stages, so the earlier ones first catch up if they must."""
+        last = max((place for place, stage in enumerate(part) if stage in self.stages), default=-1)
+        for stage in part[: last + 1]:
+            asked = stage in self.stages
+            if not (done := stepper.step(stage, self.eager and asked, catching_up=not asked)).reused or asked:
+                yield done
 
 
 def _completed_ingests(workspace: Workspace) -> Available:
     # A merchant that an earlier release ingested lacks the tables that have been added since.
-    available: Available = {name: [] for stage in INGEST for name in stage.writes}
+    available: Available = {name: [] for name in written_by(INGEST)}
     for state in merchant_states(workspace):
         for name, artifact in state.complete.items():
             available.setdefault(name, []).append(artifact)
+    if not available["crops"]:
+        raise PinstripeError(f"{workspace.root} has no descriptors yet: run a feed first, at least `--until describe`")
     return available
-
-
-def _run_stages(job: Job, scope: Scope, stages: Sequence[Stage], available: Available) -> Iterator[StageReport]:
-    """Run the stages in turn, adding each one's outputs to `available`."""
-    root, state = job.workspace.root, scope.load()
-    state.merchant = None if scope.name == CATALOG else job.merchant
-    for stage in stages:
-        clock = time.perf_counter()
-        versions, reads = stage.versions(job), (*stage.reads, *stage.reads_too(job))
-        digests = {name: [artifact.digest for artifact in available[name]] for name in reads}
-        files, decisions = [content_digest(Path(file)) for file in stage.files(job)], stage.decisions(job)
-        key = fingerprint(versions, digests, *files, *([to_jsonable_python(decisions)] if decisions else []))
-        reused = not stage.outside and _stands(state, stage, key, root)
-        if not reused:
-            inputs = {name: [root / artifact.path for artifact in available[name]] for name in reads}
-            replaced = state.stages[stage.name].outputs if stage.name in state.stages else {}
-            previous = {name: root / artifact.path for name, artifact in replaced.items()}
-            step = Step(job, stage.name, versions, decisions, inputs, previous, scope.new_folder(stage.name), key)
-            outcome = stage.run(step)
-            outcome.drops = {reason: count for reason, count in outcome.drops.items() if count}
-            written = {path.stem: path for path in step.folder.iterdir()}
-            outputs = {
-                name: Artifact(path=written[name].relative_to(root).as_posix(), digest=content_digest(written[name]))
-                for name in stage.writes
-            }
-            state.stages[stage.name] = StageRecord(key=key, inputs=digests, outputs=outputs, outcome=outcome)
-            scope.save(state)
-
-        record = state.stages[stage.name]
-        available.update({name: [artifact] for name, artifact in record.outputs.items()})
-        told = record.outcome.model_dump()
-        if reused and told["computed"]:
-            told["computed"] = 0
-        seconds = round(time.perf_counter() - clock, 2)
-        yield StageReport(stage=stage.name, seconds=seconds, reused=reused, versions=versions, **told)
-
-
-def _stands(state: ScopeState, stage: Stage, key: str, root: Path) -> bool:
-    record = state.stages.get(stage.name)
-    return record is not None and record.key == key and all((root / a.path).exists() for a in record.outputs.values())

@@ -24,6 +24,7 @@ from pipelines.feeds.formats import Field as FeedField
 from pipelines.feeds.formats import known_formats
 from pipelines.links import is_link, without_credentials
 from pipelines.models.names import ALEXNET, IMAGE_TEXT_MODEL
+from pipelines.stages.names import CHAIN, IN_THE_DRIVER
 
 PAPER_DERIVATIVE = 0.97
 
@@ -63,6 +64,10 @@ class ParseSettings(Section):
         except LookupError:
             raise ValueError(f"{name!r} is not a text encoding") from None
         return name
+
+
+class MerchantSettings(ParseSettings):
+    feeds: list[Word] = []
 
 
 class FetchSettings(Section):
@@ -116,6 +121,7 @@ class DescribeSettings(Section):
 class DiscoverSettings(Section):
     merchants: list[Word] = []
     categories: list[Word] = []
+    min_change: float = Field(default=0.05, ge=0)
 
 
 class FeedbackSettings(Section):
@@ -128,6 +134,7 @@ class FeedbackSettings(Section):
 class JoinSettings(Section):
     dimensions: int = Field(default=160, ge=2, le=768)
     neighbours: int = Field(default=64, ge=2, le=1024)
+    max_crops: int = Field(default=25_000, ge=10)
 
 
 class ProposeSettings(Section):
@@ -174,8 +181,30 @@ class DatabaseSettings(Section):
     schema_name: Word = Field(default="pinstripe", alias="schema", pattern=r"^[a-z_][a-z0-9_]{0,62}$")
 
 
+class Resources(Section):
+    """For one stage. `cpus` and `gpus` are each worker's."""
+
+    workers: int | None = Field(default=None, ge=1)
+    cpus: int | None = Field(default=None, ge=1)
+    gpus: float | None = Field(default=None, ge=0, le=1)
+    batch_size: int | None = Field(default=None, ge=1, le=1024)
+
+
 class RaySettings(Section):
     max_workers: int | None = Field(default=None, ge=1)
+    stages: dict[str, Resources] = {}
+
+    @field_validator("stages")
+    @classmethod
+    def _run_on_ray(cls, stages: dict[str, Resources]) -> dict[str, Resources]:
+        known = [*(name for name in CHAIN if name not in IN_THE_DRIVER), "tune", "train"]
+        if unknown := sorted(set(stages) - set(known)):
+            raise ValueError(f"{unknown[0]} has no workers: choose from {', '.join(known)}")
+        return stages
+
+    def resources_of(self, stage: str) -> Resources:
+        own = self.stages.get(stage, Resources())
+        return own.model_copy(update={"workers": own.workers or self.max_workers})
 
 
 class Settings(Section):
@@ -190,7 +219,7 @@ class Settings(Section):
     rules: RulesSettings = RulesSettings()
     database: DatabaseSettings = DatabaseSettings()
     ray: RaySettings = RaySettings()
-    merchants: dict[str, ParseSettings] = {}
+    merchants: dict[str, MerchantSettings] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -205,9 +234,10 @@ class Settings(Section):
     def parse_of(self, merchant: str) -> ParseSettings:
         return self.merchants.get(merchant, self.parse)
 
-    def recorded(self) -> dict[str, Any]:
-        """Without secrets."""
-        values = self.model_dump(mode="json")
+    def recorded(self, merchant: str) -> dict[str, Any]:
+        """Without secrets, which feeds' links are too, and without the other merchants' settings."""
+        values = self.model_dump(mode="json", exclude={"merchants": {"__all__": {"feeds"}}})
+        values["merchants"] = {name: own for name, own in values["merchants"].items() if name == merchant}
         for each in (values["parse"], *values["merchants"].values()):
             each["photo_base"] = each["photo_base"] and without_credentials(each["photo_base"])
         return values
@@ -250,6 +280,8 @@ def _relative_to(folder: Path, settings: Settings) -> Settings:
     for section in (values["parse"], *values["merchants"].values()):
         if section["photo_base"] and not is_link(section["photo_base"]):
             section["photo_base"] = str(located(section["photo_base"]))
+    for own in values["merchants"].values():
+        own["feeds"] = [feed if is_link(feed) else str(located(feed)) for feed in own["feeds"]]
     for name, key in (("detect", "boxes"), ("feedback", "baskets")):
         if values[name][key]:
             values[name][key] = str(file := located(values[name][key]))
@@ -272,6 +304,9 @@ def _explain(mistake: Mapping[str, Any]) -> str:
     sections = Settings().model_dump()
     known = [*sections, *(f"{section}.{name}" for section, names in sections.items() for name in names)]
     known += [f"{key.rpartition('.')[0]}.{name}" for name in Extractor.model_fields if ".extractors." in key]
-    known += [f"{key.rpartition('.')[0]}.{name}" for name in ParseSettings.model_fields if key.startswith("merchants.")]
+    known += [
+        f"{key.rpartition('.')[0]}.{name}" for name in MerchantSettings.model_fields if key.startswith("merchants.")
+    ]
+    known += [f"{key.rpartition('.')[0]}.{name}" for name in Resources.model_fields if key.startswith("ray.stages.")]
     close = difflib.get_close_matches(key, known, n=1)
     return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")

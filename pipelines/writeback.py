@@ -33,7 +33,7 @@ def writeback(
     write = {".csv": _write_csv, ".xml": _write_xml}.get(Path(output).suffix.lower())
     if write is None:
         raise PinstripeError(f"the output's name must end in .csv or .xml: {output}")
-    database = open_database(Workspace.open(workspace), load_settings(config).database)
+    database = open_database(Workspace.open(workspace, load_settings(config).database))
     with database.reading() as transaction:
         merchants = sorted(transaction.connection.scalars(select(transaction.table("products").c.merchant).distinct()))
         if merchant not in merchants and (merchant or len(merchants) != 1):

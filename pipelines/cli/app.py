@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pipelines.cli import attributes, learning
+from pipelines.cli import attributes, learning, operating
 from pipelines.cli.options import Address, Config, Json, Until, Verbose, Workspace
 from pipelines.errors import PinstripeError
 
@@ -22,11 +22,17 @@ app = typer.Typer(
 )
 app.add_typer(attributes.app)
 app.add_typer(learning.app)
+app.add_typer(operating.app)
 
 
 @app.command(epilog="Example: pinstripe run feed.csv --merchant acme --workspace workspace")
 def run(
-    feeds: Annotated[list[str], typer.Argument(metavar="FEED...", help="Files, links or folders of photos.")],
+    feeds: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="FEED...", help="Files, links or folders of photos. Without any, the merchant's in the settings."
+        ),
+    ] = None,
     workspace: Workspace = "workspace",
     config: Config = None,
     merchant: Annotated[str, typer.Option(metavar="NAME", help="Whose products these are.")] = "default",
@@ -43,7 +49,7 @@ def run(
     from pipelines.cli.printing import print_results, print_run
 
     report = runner.run(
-        feeds,
+        feeds or [],
         workspace=workspace,
         merchant=merchant,
         config=config,
@@ -106,11 +112,10 @@ def export(
 @app.command(epilog="Example: pinstripe status --json")
 def status(workspace: Workspace = "workspace", config: Config = None, as_json: Json = False) -> None:
     """Show the merchants, the latest runs and where the results are."""
-    from pipelines import settings, status
+    from pipelines import status
     from pipelines.cli.printing import print_status
 
-    settings.load_settings(config)
-    found = status.status(workspace=workspace)
+    found = status.status(workspace=workspace, config=config)
     if as_json:
         typer.echo(found.model_dump_json(indent=2))
     else:

@@ -91,12 +91,10 @@ def models(
     as_json: Json = False,
 ) -> None:
     """List the workspace's main-product weights, or change which are in use."""
-    from pipelines import settings
     from pipelines.cli.printing import print_models
     from pipelines.learning import models
 
-    settings.load_settings(config)
-    found = models.models(workspace=workspace, use=use)
+    found = models.models(workspace=workspace, use=use, config=config)
     if as_json:
         typer.echo(found.model_dump_json(indent=2))
     else:

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Workspace = Annotated[str, typer.Option(metavar="DIR", help="The folder for photos, caches and results.")]
+Workspace = Annotated[
+    str, typer.Option(metavar="DIR", help="The folder, or s3:// address, for photos, caches and results.")
+]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings.")]
 Until = Annotated[str | None, typer.Option(metavar="STAGE", help="Stop after this stage.")]
 Address = Annotated[str | None, typer.Option(metavar="RAY", help="A running Ray to use. Without it, one is started.")]

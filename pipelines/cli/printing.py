@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Table
 
+from pipelines.links import without_credentials
+
 if TYPE_CHECKING:
     from attr_core.tuning import Trial
     from pipelines.discovering import Tuning
@@ -69,7 +71,7 @@ def print_run(report: "RunReport") -> None:
 
 
 def print_results(status: "Status", report: "RunReport", workspace: str) -> None:
-    last = report.stages[-1].stage
+    last, workspace = report.stages[-1].stage, without_credentials(workspace)
     _line()
     if last == "publish":
         _line(f"Done in {report.seconds:.1f} s. The results are in:")
@@ -88,6 +90,8 @@ def _print_locations(status: "Status") -> None:
 def print_status(status: "Status") -> None:
     _print_locations(status)
     _table(("merchant", "products"), ((name, f"{count:,}") for name, count in status.merchants.items()))
+    for name, error in status.failing.items():
+        _line(f"The last ingest of {name} failed: {error}")
     _table(
         ("started (UTC)", "merchant", "status", "last stage", "error"),
         (

@@ -1,50 +1,35 @@
-"""Spreading work over Ray's actors and tasks."""
+"""Spreading work over Ray's actors."""
 
+import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import ray
+from ray._private.state import state
+from ray.exceptions import NodeDiedError, OutOfMemoryError, RayActorError, RayError
 
-from pipelines.cluster.worker import Call, ModelActor, follow_call, run_call
+from pipelines.cluster.planning import Node, Plan, plan_workers
+from pipelines.cluster.worker import Call, Piece, Worker, follow_call
 from pipelines.errors import PinstripeError
 from pipelines.progress import Display, Tick
-from pipelines.workspace.cache import Cache
+from pipelines.settings import RaySettings, Resources
 
-WORKER_BYTES = 2_500_000_000
-RESTARTS = 3
+RETRIES = 3
 LONE_TASK_CPUS = 8
+REPLAN_SECONDS = 30
+# Stands for a group of nodes that has no limit.
+MANY_NODES = 256
 
 Advance = Callable[[int], None]
-
-
-@dataclass(frozen=True)
-class Plan:
-    workers: int
-    cpus: int
-    gpus: int
-
-
-def plan_workers(nodes: Sequence[Mapping[str, float]], max_workers: int | None) -> Plan:
-    """A worker for each GPU; without any, one for each CPU as far as memory goes, which beats fewer with threads."""
-    if gpus := int(sum(min(node.get("GPU", 0), node.get("CPU", 0)) for node in nodes)):
-        return Plan(min(gpus, max_workers or gpus), cpus=1, gpus=1)
-    nodes = [node for node in nodes if node.get("CPU", 0) >= 1] or [{"CPU": 1}]
-    room = [
-        int(max(1, min(node["CPU"], node.get("memory", 0) // WORKER_BYTES, max_workers or node["CPU"])))
-        for node in nodes
-    ]
-    cpus = min(int(node["CPU"] // workers) for node, workers in zip(nodes, room, strict=True))
-    return Plan(min(sum(room), max_workers or sum(room)), cpus, gpus=0)
 
 
 @contextmanager
 def _readable_errors() -> Iterator[None]:
     try:
         yield
-    except ray.exceptions.RayError as error:
+    except RayError as error:
         cause = getattr(error, "cause", None) or error
         if isinstance(cause, PinstripeError | OSError):
             raise cause from None
@@ -52,62 +37,85 @@ def _readable_errors() -> Iterator[None]:
         raise PinstripeError(f"a Ray worker failed with {type(cause).__name__}: {summary}") from error
 
 
+def _nodes() -> tuple[list[Node], list[Node]]:
+    """Those alive, and all that the autoscaler may run."""
+    groups = config.node_group_configs if (config := state.get_cluster_config()) else []
+    possible: list[Node] = [
+        dict(group.resources)
+        for group in groups
+        for _ in range(min(group.max_count, MANY_NODES) if group.max_count >= 0 else MANY_NODES)
+    ]
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]], possible
+
+
 class Engine:
-    """Needs a connected Ray."""
+    """Needs a connected Ray. The stages of a run share its actors, which spares each the import of torch."""
 
-    def __init__(self, max_workers: int | None) -> None:
-        self._nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        self.plan = plan_workers(self._nodes, max_workers)
-        self._resources: dict[str, Any] = {"num_cpus": self.plan.cpus, "num_gpus": self.plan.gpus}
+    def __init__(self, settings: RaySettings, display: Display) -> None:
+        self._settings, self._display = settings, display
         self._actors: list[Any] = []
+        self._size: tuple[int, float] | None = None
 
-    def fill(self, model: Call, cache: Cache, chunks: Sequence[Mapping[str, Any]], advance: Advance) -> None:
-        """Run the model over each chunk of jobs in actors, which write the results to the cache."""
-        actor_class: Any = ray.remote(max_restarts=RESTARTS, max_task_retries=RESTARTS, **self._resources)(ModelActor)
-        while len(self._actors) < min(self.plan.workers, len(chunks)):
-            self._actors.append(actor_class.remote(self.plan.cpus))
-        waiting, working = deque(chunks), set[Any]()
-        # An actor gets work only once it answers, so one that a busy cluster cannot place holds nothing up.
-        running = {actor.__ray_ready__.remote(): actor for actor in self._actors}
+    def plan(self, stage: str) -> Plan:
+        return plan_workers(*_nodes(), self._settings.resources_of(stage))
+
+    def spread(self, stage: str, pieces: Sequence[Piece], done: Callable[[Any], None]) -> list[Any]:
+        """Each piece's result. A piece whose actor dies goes to another, and the pool follows the cluster's size."""
+        waiting, results, deaths = deque(range(len(pieces))), dict[int, Any](), 0
+        running: dict[Any, tuple[Any, int | None]] = {}
+        replan_at = 0.0
         with _readable_errors():
-            while waiting or working:
-                (finished,), _ = ray.wait(list(running))
-                actor, result = running.pop(finished), ray.get(finished)
-                if finished in working:
-                    working.remove(finished)
-                    advance(result)
-                if waiting:
-                    started = actor.fill.remote(model, cache, waiting.popleft())
-                    running[started] = actor
-                    working.add(started)
+            while len(results) < len(pieces):
+                if waiting and time.monotonic() >= replan_at:
+                    plan, busy = self.plan(stage), [actor for actor, _ in running.values()]
+                    if replan_at and not deaths and len(waiting) == len(pieces):
+                        self._display.say(f"Waiting for Ray to have {plan} free")
+                    self._grow(plan, len(pieces) - len(results), resize=not running)
+                    # An actor gets work only once it answers, so one that a busy cluster cannot place holds nothing up.
+                    running |= {each.__ray_ready__.remote(): (each, None) for each in self._actors if each not in busy}
+                    replan_at = time.monotonic() + REPLAN_SECONDS
+                for finished in ray.wait(list(running), timeout=REPLAN_SECONDS)[0]:
+                    actor, number = running.pop(finished)
+                    try:
+                        result = ray.get(finished)
+                    except (RayActorError, NodeDiedError, OutOfMemoryError):
+                        if (deaths := deaths + 1) > RETRIES + plan.workers_for(len(pieces)):
+                            raise
+                        self._display.say("A Ray worker died: its work goes to another")
+                        self._actors.remove(actor)
+                        ray.kill(actor)
+                        waiting.extendleft([] if number is None else [number])
+                        replan_at = 0
+                        continue
+                    if number is not None:
+                        results[number], deaths = result, 0
+                        done(result)
+                    if waiting:
+                        number = waiting.popleft()
+                        running[actor.do.remote(pieces[number])] = actor, number
+        return [results[number] for number in range(len(pieces))]
 
-    def map(self, calls: Sequence[Call], advance: Advance) -> list[Any]:
-        """Each call's result, from tasks that run side by side."""
-        self.release_actors()
-        # Without `max_calls`, every GPU task would get a new process and import torch again.
-        task: Any = ray.remote(max_calls=0, **self._resources)(run_call)
-        started: list[Any] = []
-        running: list[Any] = []
-        with _readable_errors():
-            while running or len(started) < len(calls):
-                while len(running) < self.plan.workers and len(started) < len(calls):
-                    started.append(task.remote(calls[len(started)], self.plan.cpus))
-                    running.append(started[-1])
-                finished, running = ray.wait(running)
-                ray.get(finished)
-                advance(1)
-            return list(ray.get(started))
+    def _grow(self, plan: Plan, pieces: int, resize: bool) -> None:
+        if resize and self._size != (plan.cpus, plan.gpus):
+            self.release_actors()
+            self._size = plan.cpus, plan.gpus
+        while resize and len(self._actors) > plan.most_workers:
+            ray.kill(self._actors.pop())
+        actor_class: Any = ray.remote(num_cpus=plan.cpus, num_gpus=plan.gpus)(Worker)
+        while len(self._actors) < plan.workers_for(pieces):
+            self._actors.append(actor_class.remote(plan.cpus))
 
-    def follow(self, call: Call, display: Display) -> Any:
+    def follow(self, call: Call) -> Any:
         """The result of one long task, which yields ticks as it goes. It has no neighbours, so it takes more CPUs."""
-        cpus = self.plan.cpus if self.plan.gpus else plan_workers(self._nodes, max_workers=1).cpus
-        cpus = min(cpus, LONE_TASK_CPUS)
-        task: Any = ray.remote(num_cpus=cpus, num_gpus=self.plan.gpus, max_retries=0)(follow_call)
+        wanted = self._settings.resources_of("train")
+        plan = plan_workers(*_nodes(), Resources(workers=1, cpus=wanted.cpus, gpus=wanted.gpus))
+        cpus = wanted.cpus or min(plan.cpus, LONE_TASK_CPUS)
+        task: Any = ray.remote(num_cpus=cpus, num_gpus=plan.gpus, max_retries=0)(follow_call)
         with _readable_errors():
             sent = map(ray.get, task.remote(call, cpus))
             latest = next(sent)
             while isinstance(latest, Tick):
-                with display.bar(phase := latest.phase, latest.total) as advance:
+                with self._display.bar(phase := latest.phase, latest.total) as advance:
                     while isinstance(latest, Tick) and latest.phase == phase:
                         advance(latest.steps)
                         latest = next(sent)

@@ -4,15 +4,19 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipelines.progress import Display
+from pipelines.settings import RaySettings
+
 if TYPE_CHECKING:
     from pipelines.cluster.engine import Engine
 
 
 class Cluster(ExitStack):
-    def __init__(self, address: str | None, max_workers: int | None, verbose: bool) -> None:
+    def __init__(self, address: str | None, settings: RaySettings, display: Display, verbose: bool) -> None:
         super().__init__()
         self._address = address
-        self._max_workers = max_workers
+        self._settings = settings
+        self._display = display
         self._verbose = verbose
 
     @cached_property
@@ -21,7 +25,7 @@ class Cluster(ExitStack):
         from pipelines.cluster.start import connected
 
         self.enter_context(connected(self._address, self._verbose))
-        engine = Engine(self._max_workers)
+        engine = Engine(self._settings, self._display)
         self.callback(engine.release_actors)
         return engine
 

@@ -22,6 +22,12 @@ from pipelines.errors import PinstripeError
 # Only locations and counts pass through the object store, which by default claims 30% of memory.
 OBJECT_STORE_BYTES = 500_000_000
 _MODEL_CACHE = os.path.abspath(HF_HOME)
+# Where object stores' clients look in the user's real home.
+_CREDENTIALS = {
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "AWS_CONFIG_FILE": ".aws/config",
+    "AZURE_CONFIG_DIR": ".azure",
+}
 
 
 @contextmanager
@@ -49,7 +55,7 @@ def _token() -> dict[str, str]:
     return {"RAY_AUTH_TOKEN_PATH": str(file)}
 
 
-def _private_environment() -> dict[str, str]:
+def private_environment() -> dict[str, str]:
     """Keeps Ray on loopback and stops it from reporting usage or asking a cloud's metadata service."""
     home = user_cache_path("pinstripe") / "ray-home"
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -59,9 +65,12 @@ def _private_environment() -> dict[str, str]:
         "HOME": str(home),
         "HF_HOME": _MODEL_CACHE,
         "TORCH_HOME": os.path.abspath(os.environ.get("TORCH_HOME") or user_cache_path() / "torch"),
+        **{name: os.environ.get(name) or str(Path.home() / path) for name, path in _CREDENTIALS.items()},
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
+        # `ray start` reports that reporting is off. This is no address, so it cannot.
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",
     }
 
 
@@ -81,7 +90,7 @@ def connected(address: str | None, verbose: bool) -> Iterator[None]:
             else:
                 # Ray read its variable on import, and the caller may have imported it first.
                 ray_constants.ENABLE_RAY_CLUSTER = False
-                with _environment(_private_environment()):
+                with _environment(private_environment()):
                     ray.init("local", include_dashboard=False, object_store_memory=OBJECT_STORE_BYTES, **options)
         yield
     finally:

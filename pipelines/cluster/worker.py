@@ -31,18 +31,31 @@ def follow_call(call: Call, threads: int) -> Iterator[Any]:
     yield result
 
 
-class ModelActor:
-    """Holds one model at a time. The stages of a run share actors, which spares each the import of torch."""
+@dataclass(frozen=True)
+class Fill:
+    """Run the model on the jobs, and store the columns that it returns under their keys."""
+
+    model: Call
+    cache: Cache
+    jobs: Mapping[str, Any]
+
+
+Piece = Call | Fill
+
+
+class Worker:
+    """Holds one model at a time."""
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._loaded: dict[str, Callable[[list[Any]], Mapping[str, Any]]] = {}
+        self._loaded: dict[Cache, Callable[[list[Any]], Mapping[str, Any]]] = {}
 
-    def fill(self, model: Call, cache: Cache, jobs: Mapping[str, Any]) -> int:
-        """Run the model on the jobs and store the columns that it returns under their keys."""
-        name = str(cache.folder)
-        if name not in self._loaded:
+    def do(self, piece: Piece) -> Any:
+        if isinstance(piece, Call):
             self._loaded.clear()
-            self._loaded[name] = run_call(model, self._threads)
-        cache.add(list(jobs), self._loaded[name](list(jobs.values())))
-        return len(jobs)
+            return run_call(piece, self._threads)
+        if piece.cache not in self._loaded:
+            self._loaded.clear()
+            self._loaded[piece.cache] = run_call(piece.model, self._threads)
+        piece.cache.add(list(piece.jobs), self._loaded[piece.cache](list(piece.jobs.values())))
+        return len(piece.jobs)

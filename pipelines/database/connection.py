@@ -97,7 +97,7 @@ class Database:
             return transaction.rows(name, **where)
 
     @cached_property
-    def _engine(self) -> Engine:
+    def engine(self) -> Engine:
         options = {"json_serializer": partial(json.dumps, ensure_ascii=False), "poolclass": NullPool}
         if self.schema:
             return create_engine(self.url, connect_args={"client_encoding": "utf8"}, **options)
@@ -107,21 +107,25 @@ class Database:
         return engine
 
     @contextmanager
-    def _begin(self, lock: str | None) -> Iterator[Connection]:
+    def readable_errors(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as connection:
-                if not self.schema:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
-                else:
-                    level = "READ COMMITTED" if lock else "REPEATABLE READ"
-                    connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {level}")
-                    connection.execute(select(func.set_config("search_path", func.quote_ident(self.schema), True)))
-                    if lock:
-                        key = zlib.crc32(f"pinstripe {self.schema} {lock}".encode())
-                        connection.execute(select(func.pg_advisory_xact_lock(key)))
-                yield connection
+            yield
         except DBAPIError as error:
             raise PinstripeError(f"the database {self}: {' '.join(str(error.orig).split())}") from None
+
+    @contextmanager
+    def _begin(self, lock: str | None) -> Iterator[Connection]:
+        with self.readable_errors(), self.engine.begin() as connection:
+            if not self.schema:
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
+            else:
+                level = "READ COMMITTED" if lock else "REPEATABLE READ"
+                connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {level}")
+                connection.execute(select(func.set_config("search_path", func.quote_ident(self.schema), True)))
+                if lock:
+                    key = zlib.crc32(f"pinstripe {self.schema} {lock}".encode())
+                    connection.execute(select(func.pg_advisory_xact_lock(key)))
+            yield connection
 
     @cached_property
     def _metadata(self) -> MetaData:

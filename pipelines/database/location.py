@@ -1,6 +1,7 @@
 """Which database a workspace uses. It remembers, so that a command without its settings cannot miss the decisions."""
 
 import json
+from pathlib import Path
 
 from sqlalchemy import func, insert, make_url, select
 from sqlalchemy.exc import ArgumentError
@@ -8,7 +9,6 @@ from sqlalchemy.exc import ArgumentError
 from pipelines.database.connection import Database, Transaction, without_password
 from pipelines.database.views import refresh_matrix
 from pipelines.errors import PinstripeError
-from pipelines.settings import DatabaseSettings
 from pipelines.workspace.files import write_atomically
 from pipelines.workspace.layout import Workspace
 
@@ -42,18 +42,26 @@ def remembered_database(workspace: Workspace) -> Database:
     return Database.sqlite(workspace.sqlite_file)
 
 
-def open_database(workspace: Workspace, settings: DatabaseSettings) -> Database:
-    """The one that the settings name, or else the one last used. Decisions follow the workspace to a new one."""
-    if not settings.url:
-        return remembered_database(workspace)
-    wanted = _postgresql(settings.url.get_secret_value(), settings.schema_name)
+def named_database(workspace: Workspace) -> Database:
+    """The one in the settings that the workspace was opened with, or else the one last used."""
+    url, schema = workspace.database.url, workspace.database.schema_name
+    return _postgresql(url.get_secret_value(), schema) if url else remembered_database(workspace)
+
+
+def open_database(workspace: Workspace) -> Database:
+    """The named one. Decisions follow the workspace to a new one."""
+    wanted, pointer = named_database(workspace), workspace.database_pointer
+    if not workspace.database.url:
+        return wanted
     with workspace.lock("database", on_wait=lambda: None):
-        previous = remembered_database(workspace)
+        previous = remembered_database(workspace) if pointer.exists() or isinstance(pointer, Path) else None
         if str(previous) != str(wanted):
-            same_server = previous.schema and without_password(previous.url) == without_password(wanted.url)
-            _move_decisions(Database(wanted.url, previous.schema) if same_server else previous, wanted)
-            pointer = {"url": without_password(wanted.url), "schema": wanted.schema}
-            write_atomically(workspace.database_pointer, json.dumps(pointer).encode())
+            if previous:
+                same_server = previous.schema and without_password(previous.url) == without_password(wanted.url)
+                _move_decisions(Database(wanted.url, previous.schema) if same_server else previous, wanted)
+            write_atomically(
+                pointer, json.dumps({"url": without_password(wanted.url), "schema": wanted.schema}).encode()
+            )
     return wanted
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 from pipelines.demo.drawing import OUTLINES, Box, Garment, draw_alone, draw_worn
 from pipelines.demo.fabrics import COLOURS, PATTERNS
 from pipelines.errors import PinstripeError
+from pipelines.links import is_link
 from pipelines.workspace.files import atomic, write_atomically
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.state import merchant_states
@@ -23,10 +24,12 @@ _NAMES = ("Ada", "Bo", "Cleo", "Dara", "Eli", "Fen", "Gus", "Hana", "Ivo", "Jun"
 
 def prepare_demo(location: str) -> Path:
     """The demo's feed, drawn into the workspace unless it is there already."""
+    if is_link(location):
+        raise PinstripeError("the demo draws its catalog into the workspace, which must be a folder")
     workspace = Workspace.open(location, create=True)
-    if any(state.merchant != MERCHANT for state in merchant_states(workspace)):
+    if any(state.stages and state.merchant != MERCHANT for state in merchant_states(workspace)):
         raise PinstripeError(f"{location} holds real products, which the demo's would mix with: choose another folder")
-    feed = workspace.root / "demo-catalog" / "feed.csv"
+    feed = Path(str(workspace.root), "demo-catalog", "feed.csv")
     return feed if feed.exists() else draw_catalog(feed.parent)
 
 

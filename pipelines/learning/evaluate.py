@@ -72,9 +72,9 @@ def evaluate(
     if not sets:
         raise PinstripeError("no table of labels was given")
 
-    with Cluster(address, settings.ray.max_workers, verbose) as cluster:
+    with Cluster(address, settings.ray, Display(progress), verbose) as cluster:
         call = Call("pipelines.workers.evaluate:evaluate", (opened, compared, sets))
-        marks = cluster.engine.follow(call, Display(progress))
+        marks = cluster.engine.follow(call)
     scores = [
         score
         for table in sets

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from pipelines.errors import PinstripeError
 from pipelines.learning.box_table import Box, BoxRow, photos_named, read_box_table
 from pipelines.product_finder import Product
-from pipelines.settings import DatabaseSettings
 from pipelines.stages.corrections import corrected_boxes
 from pipelines.stages.select import galleries_of
 from pipelines.workers.jobs import Example
@@ -30,10 +29,10 @@ def label_rows(path: Path, merchant: str | None, encoding: str) -> list[BoxRow]:
     return rows
 
 
-def correction_rows(workspace: Workspace, settings: DatabaseSettings) -> Iterator[BoxRow]:
+def correction_rows(workspace: Workspace) -> Iterator[BoxRow]:
     from pipelines.database.location import open_database
 
-    for row in open_database(workspace, settings).rows("box_corrections"):
+    for row in open_database(workspace).rows("box_corrections"):
         photo = {column: row[column] for column in ("merchant", "product_id", "photo_hash")}
         rows = [BoxRow("box_corrections", photo, box) for box in corrected_boxes(row)]
         yield from rows or [BoxRow("box_corrections", photo, None)]

@@ -11,11 +11,13 @@ from mpd_core.design import Design, Language, Network, Preset, recipe_for
 from pipelines.cluster.lazy import Cluster
 from pipelines.cluster.worker import Call
 from pipelines.errors import PinstripeError
+from pipelines.learning.box_table import BoxRow
 from pipelines.learning.examples import Catalog, correction_rows, label_rows
 from pipelines.models.hub import model_folder, pretrained_of
 from pipelines.progress import Display
 from pipelines.settings import Config, load_settings
 from pipelines.workers.jobs import Example, Training
+from pipelines.workspace.files import fingerprint
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.models import KeptWeights, ModelStore
 
@@ -34,6 +36,15 @@ class TrainingReport(BaseModel):
     drops: dict[str, int]
 
 
+class Retraining(BaseModel):
+    report: TrainingReport | None = None
+    skipped: str | None = None
+
+
+class TooFewLabelsError(PinstripeError):
+    """Too few products would be held out to tell better weights from worse."""
+
+
 def train(
     labels: Location | Sequence[Location] = (),
     *,
@@ -50,16 +61,14 @@ def train(
     verbose: bool = False,
 ) -> TrainingReport:
     """Train on tables of labels and on the database's corrections."""
-    design, settings, opened = (
-        _design(preset, network, bert, fine_tune),
-        load_settings(config),
-        Workspace.open(workspace),
-    )
+    design, settings = _design(preset, network, bert, fine_tune), load_settings(config)
+    opened = Workspace.open(workspace, settings.database)
     if epochs is not None and epochs < 1:
         raise PinstripeError("epochs must be 1 or more")
     paths = [labels] if isinstance(labels, str | os.PathLike) else labels
     tables = [label_rows(Path(path), merchant, settings.parse.encoding) for path in paths]
-    examples, drops = Catalog(opened).examples([*tables, correction_rows(opened, settings.database)])
+    corrections = list(correction_rows(opened))
+    examples, drops = Catalog(opened).examples([*tables, corrections])
 
     store = ModelStore(opened)
     rival_name = store.load().current
@@ -67,18 +76,16 @@ def train(
     parts = _split(examples, recipe_for(design).validation_share, set(rival.describe().learned))
     if len(parts["held out"]) < FEWEST_HELD_OUT or not parts["trained"]:
         unknown = f", and {drops['label_of_unknown_photo']:,} labels name no photo in the workspace" if drops else ""
-        raise PinstripeError(
+        raise TooFewLabelsError(
             f"too few labels: {len(examples):,} products are labelled{unknown}. Of them, "
             f"{len(parts['held out'])} fall in the fifth held out to compare weights, which needs {FEWEST_HELD_OUT}"
         )
     for name in pretrained_of(design):
         model_folder(name)
 
-    with Cluster(address, settings.ray.max_workers, verbose) as cluster, store.staging() as file:
+    with Cluster(address, settings.ray, Display(progress), verbose) as cluster, store.staging() as file:
         job = Training(opened, design, epochs, rival, parts["trained"], parts["validation"], parts["held out"], file)
-        accuracy, rival_accuracy = cluster.engine.follow(
-            Call("pipelines.workers.train:train", (job,)), Display(progress)
-        )
+        accuracy, rival_accuracy = cluster.engine.follow(Call("pipelines.workers.train:train", (job,)))
         kept = KeptWeights(
             name=store.keep(file),
             design=str(design),
@@ -89,11 +96,47 @@ def train(
         )
     with store.changing() as models:
         models.add(kept)
+        models.corrections = _version_of(corrections)
         # Weights that came into use meanwhile were not compared, and stay.
         if accuracy > rival_accuracy and models.current == rival_name:
             models.current = kept.name
     counts = {name: len(part) for name, part in parts.items()}
     return TrainingReport(weights=kept, in_use=models.current == kept.name, products=counts, drops=drops)
+
+
+def retrain(
+    *,
+    workspace: Location = "workspace",
+    config: Config = None,
+    address: str | None = None,
+    progress: bool = False,
+    verbose: bool = False,
+) -> Retraining:
+    """Train the design in use on the corrections, if there are enough and they have changed since the last time."""
+    opened = Workspace.open(workspace, load_settings(config).database)
+    store, corrections = ModelStore(opened), list(correction_rows(opened))
+    if not corrections or _version_of(corrections) == store.load().corrections:
+        return Retraining(skipped="there are no new corrections")
+    design = store.current().describe().design
+    try:
+        report = train(
+            workspace=workspace,
+            preset=design.preset,
+            network=design.network,
+            bert=design.bert if design.preset == "paper" else None,
+            fine_tune=design.fine_tuned,
+            config=config,
+            address=address,
+            progress=progress,
+            verbose=verbose,
+        )
+    except TooFewLabelsError as error:
+        return Retraining(skipped=str(error))
+    return Retraining(report=report)
+
+
+def _version_of(corrections: Sequence[BoxRow]) -> str:
+    return fingerprint([(row.photo, row.box) for row in corrections])
 
 
 def _design(preset: str, network: str, bert: str | None, fine_tune: bool) -> Design:

@@ -34,7 +34,11 @@ class DefaultBackbones(nn.Module):
         return self.reader.garments(self._backbone([photo], *TOKEN_GRID))[0]
 
     def read_photos(self, photos: Sequence[Image.Image], boxes: Sequence[Tensor]) -> list[Tensor]:
-        return self.reader.evidence(self._backbone(photos, *TOKEN_GRID), mean_colours(photos, *TOKEN_GRID), boxes)
+        tokens, colours = self._backbone(photos, *TOKEN_GRID), mean_colours(photos, *TOKEN_GRID)
+        # Rounded as `detect` stores it.
+        return [
+            rows.half().float() for rows in self.reader.evidence(tokens, colours, boxes, self.reader.garments(tokens))
+        ]
 
 
 class PaperBackbones(nn.Module):

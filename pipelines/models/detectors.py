@@ -16,6 +16,7 @@ from mpd_core.vocabulary import FASHION_VOCABULARY
 from pipelines.errors import PinstripeError
 from pipelines.models.hub import model_folder, model_type
 from pipelines.models.pixels import to_pixels
+from pipelines.models.precision import quicken
 from pipelines.models.pretrained import load_pretrained
 from pipelines.settings import DetectSettings
 
@@ -41,6 +42,7 @@ class _Owl:
     def __init__(self, settings: DetectSettings, vocabulary: list[str], device: torch.device) -> None:
         self._size = settings.size
         model = load_pretrained(transformers.OwlViTForObjectDetection, settings.model, device)
+        quicken(model.owlvit.vision_model.encoder)
         tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(settings.model))
         self._owl = OwlDetector(model, tokenizer, vocabulary)
 

@@ -18,6 +18,7 @@ from pipelines.errors import PinstripeError
 from pipelines.models.hub import model_folder, model_type
 from pipelines.models.names import ALEXNET
 from pipelines.models.pixels import as_imagenet, crop, to_pixels
+from pipelines.models.precision import quicken
 from pipelines.models.pretrained import load_pretrained
 from pipelines.settings import Extractor
 
@@ -54,6 +55,7 @@ class _Transformer(Network):
         if layer is not None and layer not in range(1, config.num_hidden_layers + 1):
             raise _no_such_layer(name, layer, f"1 to {config.num_hidden_layers}")
         self._layer, self._device = layer, device
+        quicken(getattr(self._model, "encoder", self._model))
         square = (config.image_size // config.patch_size,) * 2
         self._grid = DINO_TOKENS if config.model_type.startswith("dino") else square
         processor = transformers.AutoImageProcessor.from_pretrained(model_folder(name))
@@ -65,7 +67,7 @@ class _Transformer(Network):
         pixels = normalize(to_pixels(photos, columns * side, rows * side).to(self._device), *self._statistics)
         outputs = self._model(pixels, output_hidden_states=self._layer is not None)
         tokens: Tensor = outputs.last_hidden_state if self._layer is None else outputs.hidden_states[self._layer]
-        return tokens[:, -rows * columns :].reshape(len(photos), rows, columns, -1)
+        return tokens[:, -rows * columns :].float().reshape(len(photos), rows, columns, -1)
 
     def pool(self, tokens: Tensor, grids: Grids) -> Tensor:
         """SigLIP's own pooling, shown one patch at a time, puts each patch where its text model can describe it."""

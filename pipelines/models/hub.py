@@ -4,7 +4,6 @@ import json
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -17,7 +16,7 @@ from pipelines.models.names import ALEXNET, BACKBONE, BERTS, RESNET, TITLE_ENCOD
 from pipelines.models.weights import Weights
 from pipelines.workspace.files import content_digest, fingerprint
 
-SHIPPED_WEIGHTS = Weights(Path(str(files("mpd_core") / "weights" / "default.safetensors")))
+SHIPPED_WEIGHTS = Weights()
 
 # In order of preference: many models have both, and only one is downloaded.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")

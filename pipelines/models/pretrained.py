@@ -1,6 +1,7 @@
 """The pretrained networks, loaded and wrapped to take photos or titles."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 from pipelines.models.hub import model_folder
 from pipelines.models.names import BACKBONE, TITLE_ENCODER
 from pipelines.models.pixels import as_imagenet, to_pixels
+from pipelines.models.precision import quicken
 
 TITLE_TOKENS = 48
 
@@ -25,7 +27,14 @@ class Backbone:
     """The image network that the shipped weights read."""
 
     def __init__(self, device: torch.device) -> None:
-        self.model = load_pretrained(transformers.Dinov2Model, BACKBONE, device)
+        self._device = device
+
+    @cached_property
+    def model(self) -> Any:
+        """Loaded when first needed: a stage that finds all it needs in what `detect` stored never does."""
+        model = load_pretrained(transformers.Dinov2Model, BACKBONE, self._device)
+        quicken(model.encoder)
+        return model
 
     @torch.no_grad()
     def __call__(self, photos: Sequence[Image.Image], rows: int, columns: int) -> Tensor:

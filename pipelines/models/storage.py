@@ -1,7 +1,5 @@
 """Main-product models, into and out of files of weights."""
 
-from pathlib import Path
-
 import torch
 from safetensors import safe_open
 from safetensors.torch import save
@@ -11,9 +9,8 @@ from mpd_core.design import Design
 from mpd_core.evidence import PhotoReader
 from mpd_core.model import DefaultModel, GalleryModel, PaperModel
 from pipelines.models.backbones import Backbones, DefaultBackbones, PaperBackbones
-from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.weights import BACKBONES, METADATA_KEY, MODEL, Description, Weights
-from pipelines.workspace.files import write_atomically
+from pipelines.workspace.files import Place, write_atomically
 
 
 def read_part(weights: Weights, prefix: str) -> dict[str, Tensor]:
@@ -40,14 +37,13 @@ def load_backbones(weights: Weights, device: torch.device) -> Backbones:
     return backbones
 
 
-def shipped_reader(device: torch.device) -> PhotoReader:
-    """Proposing boxes and describing patches use this one, whichever weights choose the main boxes."""
+def load_reader(weights: Weights, device: torch.device) -> PhotoReader:
     reader = PhotoReader()
-    reader.load_state_dict(read_part(SHIPPED_WEIGHTS, f"{BACKBONES}reader."))
+    reader.load_state_dict(read_part(weights, f"{BACKBONES}reader."))
     return reader.to(device).eval()
 
 
-def save_weights(path: Path, description: Description, model: GalleryModel, backbones: nn.Module) -> None:
+def save_weights(path: Place, description: Description, model: GalleryModel, backbones: nn.Module) -> None:
     """The paper's backbones are left out while they are the published ones."""
     tensors = model.state_dict(prefix=MODEL)
     if description.design.preset == "default" or description.design.fine_tuned:

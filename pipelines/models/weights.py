@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from mpd_core.design import Design
 from pipelines.errors import PinstripeError
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import Place, fingerprint, on_disk
 
 # Tensors are named by part: the gallery model, and whatever of the backbones' side was trained.
 MODEL, BACKBONES = "model.", "backbones."
@@ -27,7 +28,13 @@ class Description(BaseModel):
 
 @dataclass(frozen=True)
 class Weights:
-    path: Path
+    """Without a `file` they are the shipped ones, wherever each node has installed those."""
+
+    file: Place | None = None
+
+    @property
+    def path(self) -> Path:
+        return on_disk(self.file) if self.file else Path(str(files("mpd_core") / "weights" / "default.safetensors"))
 
     def describe(self) -> Description:
         try:
@@ -35,6 +42,10 @@ class Weights:
                 return Description.model_validate_json((file.metadata() or {})[METADATA_KEY])
         except (SafetensorError, OSError, KeyError, ValidationError) as error:
             raise PinstripeError(f"{self.path} is not a file of weights that this Pinstripe can read") from error
+
+    def photo_reader(self) -> "Weights":
+        """The weights whose garment head `detect` uses beside these. The paper's preset has none."""
+        return self if self.describe().design.preset == "default" else Weights()
 
     def backbones_version(self) -> str:
         """The same for any two files whose backbones read a gallery alike."""

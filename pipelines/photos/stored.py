@@ -1,10 +1,8 @@
 """Feeds and photos in an object store."""
 
-import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,23 +10,8 @@ import pyarrow as pa
 
 from pipelines.errors import PhotoError
 from pipelines.links import without_credentials
+from pipelines.object_store import StoredPath
 from pipelines.photos.decode import MAX_BYTES, too_many_bytes
-
-
-@lru_cache(maxsize=16)
-def _bucket(address: str) -> tuple[Any, str]:
-    # The client would otherwise ask a cloud's metadata service who it is. Set this to false to use an instance's role.
-    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
-    from pyarrow.fs import FileSystem
-
-    found: tuple[Any, str] = FileSystem.from_uri(address)
-    return found
-
-
-def _split(address: str) -> tuple[Any, str]:
-    parts = urlsplit(address)
-    system, root = _bucket(parts._replace(path="").geturl())
-    return system, root + parts.path
 
 
 @contextmanager
@@ -42,10 +25,8 @@ def _reasons() -> Iterator[None]:
 
 @contextmanager
 def opened(address: str) -> Iterator[Any]:
-    with _reasons():
-        system, key = _split(address)
-        with system.open_input_stream(key, compression=None) as stream:
-            yield stream
+    with _reasons(), StoredPath.of(address).open("rb") as stream:
+        yield stream
 
 
 def locate(source: str, base: str) -> str:
@@ -58,9 +39,7 @@ def locate(source: str, base: str) -> str:
 
 
 def read(base: str, key: str) -> bytes:
-    with _reasons():
-        system, root = _bucket(urlsplit(base)._replace(path="").geturl())
-        with system.open_input_file(root + key) as file:
-            if file.size() > MAX_BYTES:
-                raise too_many_bytes()
-            return bytes(file.read())
+    with _reasons(), StoredPath(StoredPath.of(base).bucket, key).open("rb") as file:
+        if file.size() > MAX_BYTES:
+            raise too_many_bytes()
+        return bytes(file.read())

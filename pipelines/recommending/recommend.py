@@ -4,18 +4,17 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from pipelines.errors import PinstripeError
 from pipelines.product_finder import FINDER_COLUMNS, Product, ProductFinder, key_of, products_of
 from pipelines.recommending.similar import SimilarProducts
+from pipelines.workspace.files import Place, open_parquet
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope
 
@@ -56,9 +55,9 @@ def recommender_of(workspace: Workspace) -> "Recommender":
 
 
 class Recommender:
-    def __init__(self, release: Path, index: Path | None) -> None:
+    def __init__(self, release: Place, index: Place | None) -> None:
         def read(name: str, columns: list[str] | None = None) -> pa.Table:
-            return pq.ParquetFile(release / f"{name}.parquet").read(columns).combine_chunks()
+            return open_parquet(release / f"{name}.parquet").read(columns).combine_chunks()
 
         products = read("products", [*FINDER_COLUMNS, "title"])
         self._finder = ProductFinder.of(products)

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Self
 
 import hnswlib
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from pipelines.product_finder import Product, key_of
+from pipelines.workspace.files import Place, atomic, on_disk, open_parquet, write_parquet
 
 _GRAPH, _ENTRIES = "graph.bin", "entries.parquet"
 _SEARCH_WIDTH = 100
@@ -37,25 +36,24 @@ class SimilarProducts:
         return cls(graph, {})
 
     @classmethod
-    def load(cls, folder: Path) -> Self | None:
+    def load(cls, folder: Place) -> Self | None:
         if not (folder / _ENTRIES).exists():
             return None
-        table = pq.ParquetFile(folder / _ENTRIES).read()
+        table = open_parquet(folder / _ENTRIES).read()
         graph = hnswlib.Index("cosine", int(table.schema.metadata[b"dimensions"]))
-        graph.load_index(str(folder / _GRAPH), allow_replace_deleted=True)
+        graph.load_index(str(on_disk(folder / _GRAPH)), allow_replace_deleted=True)
         graph.set_ef(_SEARCH_WIDTH)
         rows = table.to_pylist()
         return cls(graph, {key_of(row): Entry(row["label"], row["version"]) for row in rows})
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Place) -> None:
         rows = [{"merchant": key[0], "product_id": key[1], **asdict(entry)} for key, entry in self.entries.items()]
-        pq.write_table(pa.Table.from_pylist(rows, metadata={"dimensions": str(self._graph.dim)}), folder / _ENTRIES)
-        self._graph.save_index(str(folder / _GRAPH))
-        # hnswlib does not check its writes, but refuses a file that is cut short.
-        try:
-            self.load(folder)
-        except RuntimeError as error:
-            raise OSError(f"cannot write {folder / _GRAPH}: is the disk full?") from error
+        write_parquet(pa.Table.from_pylist(rows, metadata={"dimensions": str(self._graph.dim)}), folder / _ENTRIES)
+        with atomic(folder / _GRAPH) as partial:
+            self._graph.save_index(str(partial))
+            # hnswlib does not check its writes.
+            if partial.stat().st_size != self._graph.index_file_size():
+                raise OSError(f"cannot write {folder / _GRAPH}: is the disk full?")
 
     def remove(self, products: Sequence[Product]) -> None:
         for product in products:

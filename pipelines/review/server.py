@@ -67,11 +67,11 @@ def serve(workspace: str, config: Config, host: str, port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE) or None
     if (token or not is_loopback(host)) and not re.fullmatch(r"[\w-]{16,}", token or "", re.ASCII):
         raise PinstripeError(f"to listen on {host}, set {TOKEN_VARIABLE} to 16 or more random letters and digits")
-    settings, opened = load_settings(config), Workspace.open(workspace)
-    review = Review(opened, open_database(opened, settings.database))
+    opened = Workspace.open(workspace, load_settings(config).database)
+    review = Review(opened, open_database(opened))
     release = opened.published_release()
     if not review.database.rows("release") or not (release / "attributes.parquet").exists():
-        raise PinstripeError(f"{workspace} must be published again before it is reviewed: run `pinstripe discover`")
+        raise PinstripeError(f"{opened.root} must be published again before it is reviewed: run `pinstripe discover`")
     review.snapshot.warm()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

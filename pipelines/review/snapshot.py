@@ -4,10 +4,8 @@ import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from attr_core.categories import levels_of
 from pipelines.database.connection import Database, Row
@@ -19,7 +17,7 @@ from pipelines.review.patch_index import PatchIndex
 from pipelines.stages.describe import CROPS
 from pipelines.tables import CORNERS
 from pipelines.workers.points import Joined
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import Place, fingerprint, open_parquet
 from pipelines.workspace.layout import CATALOG, Workspace
 from pipelines.workspace.state import Scope, merchant_states, read_tables
 
@@ -27,7 +25,7 @@ SPACES_IN_MEMORY = 3
 
 
 class Snapshot:
-    def __init__(self, workspace: Workspace, database: Database, release: Path) -> None:
+    def __init__(self, workspace: Workspace, database: Database, release: Place) -> None:
         self.workspace, self.release, self._database = workspace, release, database
         self.products = {key_of(row): row for row in self._read("products")}
         self.levels = {product: levels_of(row["categories"]) for product, row in self.products.items()}
@@ -58,17 +56,18 @@ class Snapshot:
             }
             photo = {name: row[name] for name in ("merchant", "product_id", "photo_hash")}
             self.candidates[row["candidate_id"]]["patches"].append(photo | boxes)
-        members = pq.ParquetFile(release / "candidate_matches.parquet").read().filter(pc.field("is_member"))
+        members = open_parquet(release / "candidate_matches.parquet").read().filter(pc.field("is_member"))
         for candidate_id, product in zip(members["candidate_id"].to_pylist(), products_of(members), strict=True):
             self.candidates[candidate_id]["products"].append(product)
 
-        points = Scope(workspace, CATALOG).load().artifacts().get("points")
+        catalog = Scope(workspace, CATALOG).load()
+        points = (catalog.complete or catalog.artifacts()).get("points")
         joined = Joined(workspace.root / points.path).points(0) if points else None
         self._space_id = joined.space_id if joined and joined.folder.exists() else None
         self._indexes, self._building = lru_cache(SPACES_IN_MEMORY)(self._build_index), threading.Lock()
 
     def _read(self, name: str) -> list[Row]:
-        rows: list[Row] = pq.ParquetFile(self.release / f"{name}.parquet").read().to_pylist()
+        rows: list[Row] = open_parquet(self.release / f"{name}.parquet").read().to_pylist()
         return rows
 
     @property

@@ -1,23 +1,21 @@
 """What a stage declares, and what it is given to work with."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipelines.batches import batches
 from pipelines.cluster.lazy import Cluster
-from pipelines.cluster.worker import Call
+from pipelines.cluster.worker import Call, Fill, Piece
 from pipelines.models.weights import Weights
 from pipelines.progress import Display
 from pipelines.settings import Settings
 from pipelines.workers.jobs import Decided
 from pipelines.workspace.cache import Cache
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import Place, fingerprint, write_parquet
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.state import Outcome, read_tables
 
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
     from pipelines.database.connection import Database
 
 # Fixed, so that a resumed run forms the same batches as an unbroken one and gets the same floats.
-JOBS_PER_SHARD = 16
+BATCHES_PER_SHARD = 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Job:
         # SQLAlchemy takes a third of a second to import, which `export` and `inspect` need not pay.
         from pipelines.database.location import open_database
 
-        return open_database(self.workspace, self.settings.database)
+        return open_database(self.workspace)
 
     @cached_property
     def decided(self) -> Decided:
@@ -70,34 +68,48 @@ class Step:
     name: str
     versions: Mapping[str, Any]
     decisions: Any
-    inputs: Mapping[str, Sequence[Path]]
-    previous: Mapping[str, Path]
-    folder: Path
+    inputs: Mapping[str, Sequence[Place]]
+    previous: Mapping[str, Place]
+    folder: Place
     key: str
+    caches_used: set[str] = field(default_factory=set)
+    resources_used: dict[str, float] = field(default_factory=dict)
 
     @property
     def cache(self) -> Cache:
-        return cache_of(self.job, self.name, self.versions)
+        cache = cache_of(self.job, self.name, self.versions)
+        self.caches_used.add(cache.folder.name)
+        return cache
 
     def read(self, name: str, columns: list[str] | None = None) -> pa.Table:
         return read_tables(self.inputs[name], columns)
 
     def write(self, name: str, table: pa.Table) -> None:
-        pq.write_table(table, self.folder / f"{name}.parquet")
+        write_parquet(table, self.folder / f"{name}.parquet")
 
     def run_model(self, model: Call, jobs: Mapping[str, Any], cache: Cache | None = None) -> int:
-        """Put the jobs that the cache lacks through the model, and say how many they were."""
+        """Put the jobs that the cache lacks through the model, and say how many they were.
+
+        The model's last argument will be its batch size.
+        """
         cache = cache or self.cache
-        missing = cache.missing(jobs)
-        if missing:
-            chunks = [{key: jobs[key] for key in keys} for keys in batches(missing, JOBS_PER_SHARD)]
+        self.caches_used.add(cache.folder.name)
+        if missing := cache.missing(jobs):
+            size = self.job.cluster.engine.plan(self.name).batch_size
+            model, chunks = Call(model.target, (*model.arguments, size)), batches(missing, BATCHES_PER_SHARD * size)
             with self.job.display.bar(self.name, len(missing)) as advance:
-                self.job.cluster.engine.fill(model, cache, chunks, advance)
+                self._spread([Fill(model, cache, {key: jobs[key] for key in keys}) for keys in chunks], advance)
         return len(missing)
 
     def run_tasks(self, label: str, target: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         with self.job.display.bar(f"{self.name}: {label}", len(arguments)) as advance:
-            return self.job.cluster.engine.map([Call(target, each) for each in arguments], advance)
+            return self._spread([Call(target, each) for each in arguments], lambda _: advance(1))
+
+    def _spread(self, pieces: Sequence[Piece], done: Callable[[Any], None]) -> list[Any]:
+        plan = self.job.cluster.engine.plan(self.name)
+        workers = max(plan.workers_for(len(pieces)), self.resources_used.get("workers", 0))
+        self.resources_used.update(workers=workers, cpus=plan.cpus, gpus=plan.gpus, batch_size=plan.batch_size)
+        return self.job.cluster.engine.spread(self.name, pieces, done)
 
 
 @dataclass(frozen=True)

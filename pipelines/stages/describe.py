@@ -10,6 +10,7 @@ from pipelines.cluster.worker import Call
 from pipelines.models.hub import SHIPPED_WEIGHTS, model_version
 from pipelines.models.names import BACKBONE
 from pipelines.stages.base import Job, Stage, Step, cache_of
+from pipelines.stages.detect import sightings_of
 from pipelines.stages.photo_rows import corners, photo_rows
 from pipelines.stages.placeholders import placeholders
 from pipelines.tables import CORNERS
@@ -61,7 +62,12 @@ def describe_crops(step: Step, crops: pa.Table, origin: Origin | None = None) ->
     """
     job = step.job
     cache = origin.cache(job.workspace) if origin else cache_of(job, DESCRIBE.name, descriptor_versions(job))
-    jobs = {row["key"]: Crop(row["photo_hash"], [row[corner] for corner in CORNERS]) for row in crops.to_pylist()}
+    new = crops.filter(pc.field("key").isin(pa.array(cache.missing(crops["key"].to_pylist()), pa.string())))
+    seen = sightings_of(job, new["photo_hash"].to_pylist()) if len(new) else {}
+    jobs = {
+        row["key"]: Crop(row["photo_hash"], [row[corner] for corner in CORNERS], seen.get(row["photo_hash"]))
+        for row in new.to_pylist()
+    }
     model = Call("pipelines.workers.describe:DescribeWorker", (job.workspace, (origin or job.settings).describe))
     return cache, step.run_model(model, jobs, cache)
 

@@ -1,10 +1,9 @@
 """join: every patch's nearest patches among the other styles, in each extractor's space."""
 
-from pathlib import Path
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipelines.batches import batches
 from pipelines.models.hub import model_version
@@ -12,6 +11,7 @@ from pipelines.product_finder import products_of
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.describe import CROPS, describe_crops, descriptor_versions
 from pipelines.stages.scope import within_scope
+from pipelines.workspace.files import Place, open_parquet, write_parquet
 from pipelines.workspace.spaces import Origin
 from pipelines.workspace.state import Outcome
 
@@ -23,12 +23,15 @@ def join(step: Step) -> Outcome:
     points, neighbours = step.folder / "points", step.folder / "neighbours"
     points.mkdir()
     neighbours.mkdir()
-    crops = within_scope(step, everything)
+    crops = within_scope(settings.discover, step.inputs.get("products", []), everything)
     drops = {"crop_out_of_scope": len(everything) - len(crops)}
-    for name, keys in (("product", products_of(crops)), ("crop", crops["key"].to_pylist())):
-        number_of = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        crops = crops.append_column(name, pa.array(map(number_of.get, keys), pa.int64()))
-    pq.write_table(crops, points / "crops.parquet")
+    keys, most = crops["key"].to_pylist(), settings.join.max_crops
+    # Keys are hashes, so the lowest are a fair sample. Those crops are numbered first.
+    sample = set(sorted(set(keys))[:most])
+    drops["crop_only_ranked"] = len(set(keys)) - len(sample)
+    crops = crops.append_column("product", _numbered(products_of(crops), products_of(crops)))
+    crops = crops.append_column("crop", _numbered(keys, sorted(keys, key=lambda key: key not in sample)))
+    write_parquet(crops, points / "crops.parquet")
     if (products := joined_products(points)) < settings.propose.min_products:
         return Outcome(taken={"patches": 0}, made={"hits": 0}, drops=drops)
 
@@ -45,7 +48,7 @@ def join(step: Step) -> Outcome:
     spaces = step.run_tasks(
         "project",
         "pipelines.workers.join:project",
-        [(step.job.workspace, points, origin, settings.join.dimensions) for origin in origins],
+        [(step.job.workspace, points, origin, settings.join.dimensions, len(sample)) for origin in origins],
     )
     (styles,) = step.run_tasks("styles", "pipelines.workers.join:mark_styles", [(points, len(extractors))])
     shares = [
@@ -61,8 +64,13 @@ def join(step: Step) -> Outcome:
     )
 
 
-def joined_products(points: Path) -> int:
-    return len(pq.ParquetFile(points / "crops.parquet").read(["product"])["product"].unique())
+def _numbered(values: Sequence[Hashable], in_order: Sequence[Hashable]) -> pa.Array:
+    number_of = {value: number for number, value in enumerate(dict.fromkeys(in_order))}
+    return pa.array(map(number_of.get, values), pa.int64())
+
+
+def joined_products(points: Place) -> int:
+    return len(open_parquet(points / "crops.parquet").read(["product"])["product"].unique())
 
 
 def _versions(job: Job) -> dict[str, Any]:
@@ -70,9 +78,9 @@ def _versions(job: Job) -> dict[str, Any]:
     return settings.join.model_dump() | {
         "descriptors": descriptor_versions(job),
         "distances": [each.distance for each in settings.describe.extractors],
-        "scope": settings.discover.model_dump(),
+        "scope": settings.discover.model_dump(exclude={"min_change"}),
         "min_products": settings.propose.min_products,
-        "revision": 3,
+        "revision": 4,
     }
 
 

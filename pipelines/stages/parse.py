@@ -1,10 +1,7 @@
 """parse: the feeds become products and references to their photos."""
 
-from pathlib import Path
-
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from pipelines.batches import batches
 from pipelines.feeds.catalog import Catalog, read_feeds
@@ -12,6 +9,7 @@ from pipelines.feeds.merging import merged, without
 from pipelines.settings import ParseSettings
 from pipelines.stages.base import Stage, Step
 from pipelines.tables import TABLES
+from pipelines.workspace.files import Place, parquet_writer
 from pipelines.workspace.state import Outcome, read_tables
 
 # `folder` is what a relative source starts from: a folder, a link or an object's address.
@@ -65,10 +63,10 @@ def _owned(table: pa.Table, merchant: str) -> pa.Table:
     return table.add_column(0, "merchant", pa.repeat(merchant, len(table)))
 
 
-def _write_in_order(table: pa.Table, schema: pa.Schema, path: Path) -> None:
+def _write_in_order(table: pa.Table, schema: pa.Schema, path: Place) -> None:
     """A part at a time: with its text spelt out, the table is several times the size."""
     order = pc.sort_indices(table["product_id"].combine_chunks())
-    with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
+    with parquet_writer(path, schema, use_dictionary=False) as writer:
         for some in batches(order, ROWS_AT_ONCE):
             writer.write_table(table.take(some).cast(schema))
 

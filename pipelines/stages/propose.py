@@ -1,22 +1,23 @@
 """propose: the join's hits are filtered and clustered into candidates, and the catalog is ranked against each."""
 
-import shutil
 from collections import Counter
+from pathlib import Path
 from typing import Any
-
-import pyarrow.parquet as pq
 
 from attr_core.vocabulary import vocabulary
 from pipelines.batches import batches
+from pipelines.product_finder import FINDER_COLUMNS, ProductFinder, products_of
 from pipelines.stages.base import Job, Stage, Step, cache_of
 from pipelines.stages.describe import DESCRIBE, descriptor_versions
 from pipelines.stages.join import joined_products
 from pipelines.tables import TABLES
 from pipelines.workers.jobs import Look, Queueing
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import fingerprint, open_parquet, remove_folder
 from pipelines.workspace.state import Outcome
 
 CROPS_PER_TASK = 1024
+# The queue keeps each task's file open.
+MOST_TASKS = 200
 _WRITES = ("candidates", "candidate_patches", "candidate_matches")
 
 
@@ -51,20 +52,35 @@ def _find_looks(step: Step, drops: Counter[str]) -> tuple[list[Look], int]:
         looks, clusters = looks + found, clusters + count
         drops.update(dropped)
     if settings.feedback.baskets:
-        arguments = (points, step.inputs["products"], settings)
+        baskets, dropped = _baskets(step)
+        drops.update(dropped)
+        arguments = (points, baskets, settings)
         ((found, dropped),) = step.run_tasks("crowd", "pipelines.workers.crowd:find_crowd_looks", [arguments])
         looks += found
         drops.update(dropped)
     return looks, clusters
 
 
+def _baskets(step: Step) -> tuple[Any, Counter[str]]:
+    """Read here, as the file need not be on the workers' machines."""
+    from pipelines.feeds.baskets import read_baskets
+
+    settings, (points,) = step.job.settings, step.inputs["points"]
+    joined = dict.fromkeys(products_of(open_parquet(points / "crops.parquet").read(["merchant", "product_id"])))
+    finder, numbers = (
+        ProductFinder.of(step.read("products", FINDER_COLUMNS)),
+        {each: n for n, each in enumerate(joined)},
+    )
+    return read_baskets(Path(str(settings.feedback.baskets)), settings.parse.encoding, finder, numbers)
+
+
 def _queue(step: Step, looks: list[Look], drops: Counter[str]) -> int:
     job, (points,), scratch = step.job, step.inputs["points"], step.folder / "distances"
     scratch.mkdir()
-    crops = len(pq.ParquetFile(points / "crops.parquet").read(["crop"])["crop"].unique())
+    crops = len(open_parquet(points / "crops.parquet").read(["crop"])["crop"].unique())
     shares = [
         (points, job.settings.describe.extractors, looks, some, scratch)
-        for some in batches(range(crops), CROPS_PER_TASK)
+        for some in batches(range(crops), max(CROPS_PER_TASK, crops // MOST_TASKS))
     ]
     step.run_tasks("rank", "pipelines.workers.propose:rank", shares)
     queueing = Queueing(
@@ -78,7 +94,7 @@ def _queue(step: Step, looks: list[Look], drops: Counter[str]) -> int:
         output=step.folder,
     )
     ((candidates, dropped),) = step.run_tasks("queue", "pipelines.workers.review_queue:write_queue", [(queueing,)])
-    shutil.rmtree(scratch)
+    remove_folder(scratch)
     drops.update(dropped)
     return int(candidates)
 

@@ -1,13 +1,11 @@
 """publish: all the tables, as one release in Parquet and in SQL."""
 
-import shutil
-
-import pyarrow.parquet as pq
 from pydantic_core import to_jsonable_python
 
 from pipelines.stages.base import Stage, Step
+from pipelines.stages.retired import current_rows
 from pipelines.tables import ACCEPTED_TABLES, TABLES
-from pipelines.workspace.files import atomic, fingerprint
+from pipelines.workspace.files import fingerprint, open_parquet, parquet_writer, remove_folder
 from pipelines.workspace.state import Outcome
 
 
@@ -22,10 +20,8 @@ def publish(step: Step) -> Outcome:
     files = {name: release / f"{name}.parquet" for name in TABLES | ACCEPTED_TABLES}
     for name, schema in (TABLES | ACCEPTED_TABLES).items():
         if not files[name].exists():
-            parts = (
-                [accepted[name]] if name in accepted else (pq.ParquetFile(each).read() for each in step.inputs[name])
-            )
-            with atomic(files[name]) as partial, pq.ParquetWriter(partial, schema) as writer:
+            parts = [accepted[name]] if name in accepted else current_rows(name, step.inputs.__getitem__)
+            with parquet_writer(files[name], schema) as writer:
                 for part in parts:
                     writer.write_table(part)
     load_release(step.job.database, release)
@@ -36,8 +32,8 @@ def publish(step: Step) -> Outcome:
         # The previous release stays, for a reader who is in the middle of it.
         for folder in workspace.published.glob("?" * len(release.name)):
             if folder not in (release, previous):
-                shutil.rmtree(folder, ignore_errors=True)
-    rows = sum(pq.read_metadata(file).num_rows for file in files.values())
+                remove_folder(folder)
+    rows = sum(open_parquet(file).metadata.num_rows for file in files.values())
     return Outcome(taken={"tables": len(files)}, made={"rows": rows})
 
 

@@ -1,5 +1,6 @@
 """select: PDFS reads each product's whole gallery and its title, and marks the main boxes."""
 
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -11,18 +12,21 @@ from pipelines.cluster.worker import Call
 from pipelines.models.hub import model_version, pretrained_of
 from pipelines.stages.base import Job, Stage, Step
 from pipelines.stages.corrections import apply_corrections
+from pipelines.stages.detect import sightings_of
 from pipelines.stages.photo_rows import PhotoRows, corners, photo_rows
 from pipelines.tables import CORNERS, TABLES
 from pipelines.titles import product_text
 from pipelines.workers.jobs import Gallery, Photo
-from pipelines.workspace.files import content_digest, fingerprint
+from pipelines.workspace.files import Place, content_digest, fingerprint
 from pipelines.workspace.state import Outcome
 
 _OF_BOX = ["main_score", "is_main"]
 _OF_PRODUCT = ["confidence", "photos", "photos_with_product"]
 
 
-def galleries_of(products: pa.Table, boxes: pa.Table) -> dict[str, Gallery]:
+def galleries_of(
+    products: pa.Table, boxes: pa.Table, sightings: Mapping[str, Place] | None = None
+) -> dict[str, Gallery]:
     """One merchant's galleries by product, in the order of the boxes."""
     rows = products.select(["product_id", "title", "categories"]).to_pylist()
     texts = {row["product_id"]: product_text(row["title"], row["categories"]) for row in rows}
@@ -31,13 +35,14 @@ def galleries_of(products: pa.Table, boxes: pa.Table) -> dict[str, Gallery]:
     def photo(rows: PhotoRows) -> Photo:
         # Only a photo that went through the detector has this box.
         supplied = WHOLE_PHOTO not in labels[rows.rows]
-        return Photo(rows.photo_hash, coordinates[rows.rows], scores[rows.rows], supplied)
+        sighting = None if supplied or not sightings else sightings.get(rows.photo_hash)
+        return Photo(rows.photo_hash, coordinates[rows.rows], scores[rows.rows], supplied, sighting)
 
     by_product = groupby(photo_rows(boxes), lambda rows: rows.product_id)
     return {product_id: Gallery(texts.get(product_id, ""), list(map(photo, group))) for product_id, group in by_product}
 
 
-def _key(gallery: Gallery) -> str:
+def gallery_key(gallery: Gallery) -> str:
     photos = [(each.photo_hash, each.boxes.tolist(), each.scores.tolist(), each.supplied) for each in gallery.photos]
     return fingerprint(gallery.text, photos)
 
@@ -51,8 +56,9 @@ def _with_decisions(boxes: pa.Table, decided: pa.Table) -> pa.Table:
 
 def select(step: Step) -> Outcome:
     boxes, products = step.read("boxes"), step.read("products", ["product_id", "title", "categories"])
-    galleries = galleries_of(products, boxes)
-    keys = list(map(_key, galleries.values()))
+    hashes, reads_evidence = boxes["photo_hash"].unique(), step.job.weights.describe().design.preset == "default"
+    galleries = galleries_of(products, boxes, sightings_of(step.job, hashes.to_pylist()) if reads_evidence else None)
+    keys = list(map(gallery_key, galleries.values()))
     model = Call("pipelines.workers.select:SelectWorker", (step.job.workspace, step.job.weights))
     computed = step.run_model(model, dict(zip(keys, galleries.values(), strict=True)))
 
@@ -80,7 +86,7 @@ def select(step: Step) -> Outcome:
 def _versions(job: Job) -> dict[str, Any]:
     backbone, title_encoder = map(model_version, pretrained_of(job.weights.describe().design))
     weights = content_digest(job.weights.path)
-    return {"backbone": backbone, "title_encoder": title_encoder, "weights": weights, "revision": 2}
+    return {"backbone": backbone, "title_encoder": title_encoder, "weights": weights, "revision": 3}
 
 
 SELECT = Stage(

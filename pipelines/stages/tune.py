@@ -8,6 +8,7 @@ from attr_core.tuning import DERIVATIVES, Trial
 from pipelines.errors import PinstripeError
 from pipelines.stages.base import Stage, Step
 from pipelines.stages.join import joined_products
+from pipelines.workspace.files import write_atomically
 from pipelines.workspace.state import Outcome
 
 TRIALS = TypeAdapter(list[Trial])
@@ -22,7 +23,7 @@ def tune(step: Step) -> Outcome:
         for (number, extractor), derivative in product(enumerate(settings.describe.extractors), DERIVATIVES)
     ]
     trials = [trial for some in step.run_tasks("grid", "pipelines.workers.tune:try_sizes", shares) for trial in some]
-    (step.folder / "trials.json").write_bytes(TRIALS.dump_json(trials))
+    write_atomically(step.folder / "trials.json", TRIALS.dump_json(trials))
     return Outcome(taken={"products": products}, made={"trials": len(trials)})
 
 

@@ -19,7 +19,7 @@ from mpd_core.titles import NO_KIND, TitleReader
 from mpd_core.training import product_accuracy, train_epochs
 from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.pretrained import TitleEncoder
-from pipelines.models.storage import save_weights, shipped_reader
+from pipelines.models.storage import load_reader, save_weights
 from pipelines.models.weights import Description
 from pipelines.training.dataset import CPU, TEST_LOT, TRAINING_LOTS, VALIDATION_LOT, Dataset, train_edge_fitter
 from pipelines.training.encode import encode_cached
@@ -42,7 +42,7 @@ def main(
     """Train the photo reader, the title reader and PDFS, and print the accuracy on held-out photos."""
     dataset = Dataset(data, cache)
     torch.manual_seed(0)
-    reader = shipped_reader(CPU) if keep_reader else dataset.fit_reader()
+    reader = load_reader(SHIPPED_WEIGHTS, CPU) if keep_reader else dataset.fit_reader()
     torch.manual_seed(0)
     title_reader, titles = train_title_reader(dataset.scenes, cache)
     seen = [dataset.seen(reader, lots) for lots in (TRAINING_LOTS, [VALIDATION_LOT], [TEST_LOT])]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -17,14 +16,14 @@ from attr_core.ranking import coverage
 from pipelines.tables import CORNERS, TABLES
 from pipelines.workers.jobs import Crowd, Look, Queueing
 from pipelines.workers.points import Joined, Points
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import fingerprint, write_parquet
 
 NEAREST_PRODUCTS = 256
 
 
 @dataclass
 class Candidate:
-    """`rows` has, for each product, the row of the crops table that gave its distance."""
+    """`rows` has, for each of its nearest products, the row of the crops table that gave its distance."""
 
     look: Look
     reach: Reach
@@ -62,8 +61,8 @@ def write_tables(queue: Sequence[Candidate], joined: Joined, job: Queueing, devi
             }
         )
     for name, rows in (("candidates", candidates), ("candidate_patches", patches)):
-        pq.write_table(pa.Table.from_pylist(rows, TABLES[name]), job.output / f"{name}.parquet")
-    pq.write_table(pa.concat_tables(matches), job.output / "candidate_matches.parquet")
+        write_parquet(pa.Table.from_pylist(rows, TABLES[name]), job.output / f"{name}.parquet")
+    write_parquet(pa.concat_tables(matches), job.output / "candidate_matches.parquet")
 
 
 def _example_rows(examples: Tensor, joined: Joined, points: Points, grids: Grids) -> list[dict[str, Any]]:
@@ -80,15 +79,14 @@ def _matches(
     candidate_id: str, candidate: Candidate, joined: Joined, points: Points, kind: Distance, device: torch.device
 ) -> pa.Table:
     reach = candidate.reach
-    nearest = reach.distances.argsort(kind="stable")[: max(NEAREST_PRODUCTS, int(reach.members.sum()))]
-    rows, vectors = joined.crops.take(candidate.rows[nearest]), points.load("vectors")
+    rows, vectors = joined.crops.take(candidate.rows), points.load("vectors")
     crops = torch.tensor(rows["crop"].to_numpy())
     examples = vectors[candidate.look.examples].to(device, torch.float32)
     shares = coverage(vectors[points.table(crops)], points.load("counts")[crops], examples, kind, reach.threshold)
     columns = {name: rows[name] for name in ("merchant", "product_id", "photo_hash")} | {
         "candidate_id": [candidate_id] * len(rows),
-        "distance": reach.distances[nearest],
+        "distance": reach.distances,
         "coverage": shares.double().numpy().round(6),
-        "is_member": reach.members[nearest],
+        "is_member": reach.members[reach.nearest],
     }
     return pa.table(columns, TABLES["candidate_matches"])

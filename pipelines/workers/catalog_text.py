@@ -26,7 +26,9 @@ def catalog_text(job: Queueing, products: list[Product]) -> CatalogText:
     for attribute in job.decided.attributes:
         for product in attribute.holders:
             labels[product].append(attribute.name)
-    rows = [row_of[product] for product in products]
+    # The join may be older than the catalog.
+    retired = {"title": "", "description": "", "categories": [], "tags": []}
+    rows = [row_of.get(product, retired) for product in products]
     for product, row in zip(products, rows, strict=True):
         labels[product] += [*row["tags"], *levels_of(row["categories"])]
     return CatalogText(

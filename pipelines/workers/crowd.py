@@ -1,22 +1,20 @@
 """The task that looks for a shared look in each set of products that shoppers take together."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from attr_core.crowd import LookFinder
 from attr_core.itemsets import frequent_itemsets
-from pipelines.feeds.baskets import read_baskets
-from pipelines.product_finder import FINDER_COLUMNS, ProductFinder
 from pipelines.settings import Settings
 from pipelines.workers.jobs import Crowd, Look
 from pipelines.workers.points import Joined, Points
-from pipelines.workspace.state import read_tables
+from pipelines.workspace.files import Place
 
 CROPS_PER_PRODUCT = 4
 
@@ -36,13 +34,11 @@ class _Patches:
 
 
 def find_crowd_looks(
-    device: torch.device, folder: Path, products: Sequence[Path], settings: Settings
+    device: torch.device, folder: Place, baskets: sparse.csr_array, settings: Settings
 ) -> tuple[list[Look], dict[str, int]]:
     """The looks, and the drops."""
     joined, feedback = Joined(folder), settings.feedback
-    numbers = {product: number for number, product in enumerate(joined.products)}
-    finder = ProductFinder.of(read_tables(products, FINDER_COLUMNS))
-    baskets, drops = read_baskets(Path(str(feedback.baskets)), settings.parse.encoding, finder, numbers)
+    drops = Counter[str]()
     spaces = [joined.points(number) for number in range(len(settings.describe.extractors))]
     styles = joined.one_of_each_style.tolist()
     finders = [LookFinder(points.load("vectors"), cache(_Patches(joined, points)), styles) for points in spaces]

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from attr_core.space import Space
 from pipelines.workspace.cache import Cache
+from pipelines.workspace.files import on_disk
 from pipelines.workspace.layout import Workspace
 
 
@@ -29,7 +30,7 @@ def stored_descriptors(cache: Cache, extractor: int, keys: Collection[str]) -> I
 
 
 def load_space(workspace: Workspace, space_id: str) -> Space:
-    return Space(**load_file(workspace.space(space_id)))
+    return Space(**load_file(on_disk(workspace.space(space_id))))
 
 
 @dataclass(frozen=True)

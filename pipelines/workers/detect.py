@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
@@ -11,31 +12,30 @@ from mpd_core.garments import TOKEN_GRID
 from mpd_core.packshots import SIDE, lone_garment
 from pipelines.batches import batches
 from pipelines.models.detectors import load_detector
-from pipelines.models.pixels import to_pixels
+from pipelines.models.pixels import mean_colours, to_pixels
 from pipelines.models.pretrained import Backbone
-from pipelines.models.storage import shipped_reader
+from pipelines.models.storage import load_reader
+from pipelines.models.weights import Weights
 from pipelines.settings import DetectSettings
 from pipelines.tables import CORNERS
-from pipelines.workers.photos import batch_size, load_photo
+from pipelines.workers.photos import load_photos
+from pipelines.workers.sightings import as_stored
 from pipelines.workspace.layout import Workspace
 
 DECIMALS = 4
 
 
 class DetectWorker:
-    def __init__(self, device: torch.device, workspace: Workspace, settings: DetectSettings) -> None:
-        self.workspace = workspace
-        self.batch = batch_size(device)
+    def __init__(
+        self, device: torch.device, workspace: Workspace, settings: DetectSettings, weights: Weights, batch: int
+    ) -> None:
+        self.workspace, self.settings, self.batch = workspace, settings, batch
         self.detector = load_detector(settings, device)
-        self.garment_head = (Backbone(device), shipped_reader(device)) if settings.garment_boxes else None
+        self.backbone, self.reader = Backbone(device), load_reader(weights, device)
         # Whoever names a detector or words for it wants it to see every photo.
         self.skips_packshots = settings.model == DetectSettings().model and not settings.extra_vocabulary
 
-    def _propose(self, photos: Sequence[Image.Image]) -> list[Proposals]:
-        if not self.garment_head:
-            return self.detector(photos)
-        backbone, reader = self.garment_head
-        seen = [garments.proposals() for garments in reader.garments(backbone(photos, *TOKEN_GRID))]
+    def _propose(self, photos: Sequence[Image.Image], seen: Sequence[Proposals]) -> list[Proposals]:
         lone = [
             lone_garment(*photo) if self.skips_packshots else None
             for photo in zip(to_pixels(photos, SIDE, SIDE), seen, strict=True)
@@ -47,15 +47,25 @@ class DetectWorker:
             for own, outline in zip(seen, lone, strict=True)
         ]
 
-    def __call__(self, hashes: Sequence[str]) -> dict[str, Any]:
-        found = [
-            proposals
-            for some in batches(hashes, self.batch)
-            for proposals in self._propose([load_photo(self.workspace, photo_hash) for photo_hash in some])
+    def _rows(self, photos: Sequence[Image.Image]) -> list[dict[str, Any]]:
+        if not self.settings.garment_boxes:
+            return list(map(_row, self.detector(photos)))
+        tokens = self.backbone(photos, *TOKEN_GRID)
+        garments = self.reader.garments(tokens)
+        rows = list(map(_row, self._propose(photos, [each.proposals() for each in garments])))
+        boxes = [torch.tensor(np.stack([row[corner] for corner in CORNERS], axis=1)).float() for row in rows]
+        evidence = self.reader.evidence(tokens, mean_colours(photos, *TOKEN_GRID), boxes, garments)
+        return [
+            row | {"evidence": as_stored(of_boxes), "foreground": as_stored(foreground)}
+            for row, of_boxes, foreground in zip(rows, evidence, self.reader.foreground(tokens), strict=True)
         ]
-        boxes = [proposals.boxes.double().numpy().round(DECIMALS) for proposals in found]
-        return {
-            **{corner: [each[:, index] for each in boxes] for index, corner in enumerate(CORNERS)},
-            "label": [proposals.labels for proposals in found],
-            "score": [proposals.scores.double().numpy().round(DECIMALS) for proposals in found],
-        }
+
+    @torch.no_grad()
+    def __call__(self, hashes: Sequence[str]) -> dict[str, Any]:
+        rows = [row for some in batches(hashes, self.batch) for row in self._rows(load_photos(self.workspace, some))]
+        return {column: [row[column] for row in rows] for column in rows[0]}
+
+
+def _row(proposals: Proposals) -> dict[str, Any]:
+    corners = dict(zip(CORNERS, proposals.boxes.double().numpy().round(DECIMALS).T, strict=True))
+    return corners | {"label": proposals.labels, "score": proposals.scores.double().numpy().round(DECIMALS)}

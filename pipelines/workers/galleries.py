@@ -10,9 +10,11 @@ from mpd_core.detection import box_priors
 from mpd_core.metrics import LabelledPhoto
 from mpd_core.model import Reading
 from pipelines.batches import batches
+from pipelines.cluster.planning import CPU_BATCH
 from pipelines.models.backbones import Backbones
 from pipelines.workers.jobs import Example, Gallery
-from pipelines.workers.photos import batch_size, load_photo
+from pipelines.workers.photos import load_photos
+from pipelines.workers.sightings import stored_sightings
 from pipelines.workspace.layout import Workspace
 
 GALLERIES_AT_ONCE = 16
@@ -31,15 +33,19 @@ def labelled_photos(example: Example) -> list[LabelledPhoto]:
     return [LabelledPhoto(*photo) for photo in zip(boxes_of(example.gallery), truths, strict=True)]
 
 
-def read_galleries(backbones: Backbones, workspace: Workspace, galleries: Sequence[Gallery]) -> list[Reading]:
-    hashes = [photo.photo_hash for gallery in galleries for photo in gallery.photos]
-    photos = list(zip(hashes, (boxes for gallery in galleries for boxes in boxes_of(gallery)), strict=True))
-    rows = (
-        each
-        for some in batches(photos, batch_size(next(backbones.parameters()).device))
-        for each in backbones.read_photos(
-            [load_photo(workspace, name) for name, _ in some], [boxes for _, boxes in some]
-        )
-    )
+def read_galleries(
+    backbones: Backbones, workspace: Workspace, galleries: Sequence[Gallery], batch: int = CPU_BATCH
+) -> list[Reading]:
+    photos = [photo for gallery in galleries for photo in gallery.photos]
+    boxes, stored = [each for gallery in galleries for each in boxes_of(gallery)], stored_sightings(photos, "evidence")
+    rows = {
+        n: stored[each.photo_hash].view(len(each.boxes), -1).float() for n, each in enumerate(photos) if each.sighting
+    }
+    for some in batches([number for number in range(len(photos)) if number not in rows], batch):
+        pictures = load_photos(workspace, [photos[number].photo_hash for number in some])
+        rows.update(zip(some, backbones.read_photos(pictures, [boxes[number] for number in some]), strict=True))
     titles = backbones.read_titles([gallery.text for gallery in galleries])
-    return [Reading(list(islice(rows, len(each.photos))), title) for each, title in zip(galleries, titles, strict=True)]
+    in_order = (rows[number].to(titles[0].device) for number in range(len(photos)))
+    return [
+        Reading(list(islice(in_order, len(each.photos))), title) for each, title in zip(galleries, titles, strict=True)
+    ]

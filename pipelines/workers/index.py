@@ -1,7 +1,6 @@
 """The task that brings the similar-products index up to date."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import torch
 from torch.nn.functional import normalize
@@ -11,13 +10,16 @@ from pipelines.product_finder import Product
 from pipelines.recommending.similar import SimilarProducts
 from pipelines.workers.descriptors import stored_descriptors
 from pipelines.workspace.cache import Cache
-from pipelines.workspace.files import fingerprint
+from pipelines.workspace.files import (
+    Place,
+    fingerprint,
+)
 
 PRODUCTS_AT_ONCE = 20_000
 
 
 def update_index(
-    device: torch.device, cache: Cache, crops: Mapping[Product, Sequence[str]], previous: Path | None, folder: Path
+    device: torch.device, cache: Cache, crops: Mapping[Product, Sequence[str]], previous: Place | None, folder: Place
 ) -> int:
     """A product is the mean of its whole crops, under the first extractor. Returns how many were added."""
     versions = {product: fingerprint(cache.folder.name, keys) for product, keys in crops.items()}

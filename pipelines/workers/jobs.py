@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +11,22 @@ from pipelines.models.weights import Weights
 from pipelines.product_finder import Product
 from pipelines.settings import Settings
 from pipelines.workspace.cache import Cache
+from pipelines.workspace.files import Place
 from pipelines.workspace.layout import Workspace
 
 
 @dataclass(frozen=True)
 class Photo:
-    """`boxes` has rows of corners. Those that the user `supplied` are never moved, and their `scores` are ignored."""
+    """`boxes` has rows of corners. Those that the user `supplied` are never moved, and their `scores` are ignored.
+
+    `sighting` is the shard with what `detect` saw in the photo.
+    """
 
     photo_hash: str
     boxes: NDArray[np.float64]
     scores: NDArray[np.float64]
     supplied: bool
+    sighting: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Gallery:
 class Crop:
     photo_hash: str
     box: list[float]
+    sighting: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -85,13 +90,13 @@ class Decided:
 @dataclass(frozen=True)
 class Queueing:
     settings: Settings
-    points: Path
+    points: Place
     descriptors: Cache
-    products: Sequence[Path]
+    products: Sequence[Place]
     decided: Decided
     looks: Sequence[Look]
-    distances: Path
-    output: Path
+    distances: Place
+    output: Place
 
 
 @dataclass(frozen=True)
@@ -116,4 +121,4 @@ class Training:
     train: list[Example]
     validation: list[Example]
     held_out: list[Example]
-    output: Path
+    output: Place

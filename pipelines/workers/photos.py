@@ -1,16 +1,18 @@
 """Stored photos, for the models."""
 
-import torch
+from collections.abc import Sequence
+
 from PIL import Image
 
 from pipelines.photos.decode import decode
+from pipelines.workspace.files import each_of
 from pipelines.workspace.layout import Workspace
 
 
 def load_photo(workspace: Workspace, photo_hash: str) -> Image.Image:
-    return decode(workspace.photo(photo_hash).read_bytes())
+    with workspace.photo(photo_hash).open("rb") as file:
+        return decode(file.read())
 
 
-def batch_size(device: torch.device) -> int:
-    """On a CPU, small batches stay in the processor's cache and run faster."""
-    return 4 if device.type == "cpu" else 16
+def load_photos(workspace: Workspace, hashes: Sequence[str]) -> list[Image.Image]:
+    return list(each_of(list(map(workspace.photo, hashes)), lambda file: load_photo(workspace, file.name)))

@@ -3,33 +3,36 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from attr_core.ranking import patch_table
 from pipelines.product_finder import Product, products_of
+from pipelines.workspace.files import Place, atomic, on_disk, open_parquet
 
 
 @dataclass(frozen=True)
 class Points:
     """One extractor's. A crop's patches are consecutive points, and products that share a crop share its points."""
 
-    folder: Path
+    folder: Place
 
     def save(self, **arrays: Tensor) -> None:
         for name, array in arrays.items():
-            np.save(self.folder / f"{name}.npy", array.cpu().numpy())
+            with atomic(self.folder / f"{name}.npy") as partial, partial.open("wb") as file:
+                np.save(file, array.cpu().numpy())
 
     def load(self, name: str) -> Tensor:
-        """`vectors`, `styles`, `patches` and `cells` have a row a point; `starts` and `counts` one a crop."""
+        """`vectors`, `styles` and `patches` have a row a point, and `starts` and `counts` one a crop.
+
+        `cells` has one for each point in the join. In a large catalog those are only the first.
+        """
         with warnings.catch_warnings(action="ignore"):  # torch warns that a read-only map cannot be written.
-            return torch.from_numpy(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
+            return torch.from_numpy(np.load(on_disk(self.folder / f"{name}.npy"), mmap_mode="r"))
 
     def table(self, crops: Tensor | slice) -> Tensor:
         """The points of each of these crops."""
@@ -40,14 +43,14 @@ class Points:
 
     @property
     def space_id(self) -> str:
-        return (self.folder / "space_id").read_text()
+        return on_disk(self.folder / "space_id").read_text()
 
 
 @dataclass(frozen=True)
 class Joined:
     """The catalog's crops, and a folder of `Points` for each extractor."""
 
-    folder: Path
+    folder: Place
 
     def points(self, extractor: int) -> Points:
         return Points(self.folder / str(extractor))
@@ -55,7 +58,7 @@ class Joined:
     @cached_property
     def crops(self) -> pa.Table:
         """The crops table in order of product, with the numbers `product` and `crop`."""
-        return pq.ParquetFile(self.folder / "crops.parquet").read()
+        return open_parquet(on_disk(self.folder / "crops.parquet")).read()
 
     @cached_property
     def first_rows(self) -> NDArray[np.int64]:

@@ -1,10 +1,8 @@
 """The tasks that turn the join's hits into looks, and measure the catalog's distance to each."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -16,6 +14,7 @@ from pipelines.settings import Extractor, ProposeSettings
 from pipelines.workers.jobs import Look
 from pipelines.workers.join import load_neighbours
 from pipelines.workers.points import Joined, Points
+from pipelines.workspace.files import Place
 
 # Ranking costs time for each cluster, and only so many can reach the queue.
 CLUSTERS_PER_CANDIDATE = 5
@@ -23,7 +22,7 @@ CROPS_FOR_REFINING = 10_000
 
 
 def filtered_components(
-    points: Points, neighbours: Path, settings: ProposeSettings
+    points: Points, neighbours: Place, settings: ProposeSettings
 ) -> tuple[list[Tensor], dict[str, int]]:
     """The components of mutual neighbours, and how many hits each filter dropped."""
     indices, distances = (each.numpy() for each in load_neighbours(points, neighbours))
@@ -33,13 +32,13 @@ def filtered_components(
 
 
 def find_looks(
-    device: torch.device, folder: Path, neighbours: Path, number: int, settings: ProposeSettings
+    device: torch.device, folder: Place, neighbours: Place, number: int, settings: ProposeSettings
 ) -> tuple[list[Look], int, dict[str, int]]:
     """One extractor's looks, how many clusters it had, and the drops."""
     points, improved = Joined(folder).points(number), settings.method == "default"
     vectors, styles = points.load("vectors"), points.load("styles")
     groups, drops = filtered_components(points, neighbours, settings)
-    most = settings.most_products(len(styles.unique()))
+    most = settings.most_products(len(styles[: len(points.load("cells"))].unique()))
     clusters, dropped = clusters_within(groups, vectors, styles, settings.min_products, most, improved, device)
     clusters.sort(key=lambda group: (-len(group), int(group[0])))
     kept = clusters[: CLUSTERS_PER_CANDIDATE * settings.max_candidates]
@@ -61,11 +60,11 @@ def _sample(points: Points, device: torch.device) -> Sample:
 
 def rank(
     device: torch.device,
-    folder: Path,
+    folder: Place,
     extractors: Sequence[Extractor],
     looks: Sequence[Look],
     crops: range,
-    scratch: Path,
+    scratch: Place,
 ) -> None:
     """Store the distances from some of the crops to every look."""
     distances = torch.empty(len(crops), len(looks))
@@ -75,9 +74,10 @@ def rank(
         examples = [vectors[looks[column].examples].to(device, torch.float32) for column in own]
         patches, counts = vectors[points.table(some)], points.load("counts")[some]
         distances[:, own] = attribute_distances(patches, counts, examples, extractors[number].distance)
-    save_file({"distances": distances}, scratch / f"{crops.start:010}")
+    Points(scratch).save(**{f"{crops.start:010}": distances.T.contiguous()})
 
 
-def load_distances(scratch: Path) -> Tensor:
-    """As (crops, looks)."""
-    return torch.cat([load_file(file)["distances"] for file in sorted(scratch.iterdir())])
+def load_distances(scratch: Place) -> Iterator[Tensor]:
+    """Each look's distance to every crop, one look at a time."""
+    parts = map(Points(scratch).load, sorted(file.stem for file in scratch.glob("*.npy")))
+    return map(torch.cat, zip(*parts, strict=True))

@@ -13,7 +13,7 @@ from attr_core.naming import Namer, is_of_the_product, overused_words
 from attr_core.ranking import nearest_crops
 from attr_core.vocabulary import vocabulary
 from pipelines.product_finder import Product
-from pipelines.workers.candidate_tables import Candidate, write_tables
+from pipelines.workers.candidate_tables import NEAREST_PRODUCTS, Candidate, write_tables
 from pipelines.workers.catalog_text import catalog_text
 from pipelines.workers.jobs import Queueing
 from pipelines.workers.points import Joined
@@ -40,7 +40,9 @@ def write_queue(device: torch.device, job: Queueing) -> tuple[int, dict[str, int
         "not_the_product": lambda each: improved and not each.of_the_product,
         "already_decided": lambda each: mostly_overlaps(each.reach.members, decided),
         "known_label": lambda each: 1 - each.novelty > settings.max_label_correlation,
-        "too_few_members": lambda each: len(set(joined.product_styles[each.reach.members])) < settings.min_products,
+        "too_few_members": lambda each: (
+            len(np.unique(joined.product_styles[each.reach.members])) < settings.min_products
+        ),
     }
     for reason, applies in filters.items():
         kept = [each for each in found if not applies(each)]
@@ -54,14 +56,15 @@ def write_queue(device: torch.device, job: Queueing) -> tuple[int, dict[str, int
 
 def _measured(job: Queueing, joined: Joined, labels: Labels) -> Iterator[Candidate]:
     crops, products = (joined.crops[name].to_numpy() for name in ("crop", "product"))
-    for look, to_crops in zip(job.looks, load_distances(job.distances).T.numpy(), strict=True):
+    for look, to_crops in zip(job.looks, map(np.asarray, load_distances(job.distances)), strict=True):
         rows = nearest_crops(to_crops[crops], products)
         distances = to_crops[crops[rows]].astype(np.float64).round(6)
         own = to_crops[joined.points(look.extractor).crops_of(torch.tensor(look.examples))]
         threshold, contrast = suggest_threshold(own, distances[joined.one_of_each_style])
         if look.crowd:
             threshold = max(threshold, float(distances[look.crowd.products].max()))
-        yield Candidate(look, Reach(distances, threshold, contrast), rows, *novelty(labels, distances))
+        reach = Reach.of(distances, threshold, contrast, NEAREST_PRODUCTS)
+        yield Candidate(look, reach, rows[reach.nearest], *novelty(labels, distances))
 
 
 def _members_of_decided(job: Queueing, products: Sequence[Product]) -> NDArray[np.bool_]:

@@ -1,21 +1,19 @@
 """The task that mines the rules."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import torch
 
 from attr_core.rules import RuleLimits, mine_rules
 from pipelines.settings import RulesSettings
 from pipelines.tables import TABLES
+from pipelines.workspace.files import Place, parquet_writer
 
 RULES_AT_ONCE = 100_000
 
 
-def write_rules(device: torch.device, members: pa.Table, settings: RulesSettings, output: Path) -> int:
+def write_rules(device: torch.device, members: pa.Table, settings: RulesSettings, output: Place) -> int:
     keys = ["merchant", "product_id"]
     products = (
         members.group_by(keys).aggregate([("candidate_id", "list")]).sort_by([(key, "ascending") for key in keys])
@@ -27,7 +25,7 @@ def write_rules(device: torch.device, members: pa.Table, settings: RulesSettings
 
     limits = RuleLimits(per_antecedent=settings.per_product, **settings.model_dump(exclude={"per_product"}))
     items, written = products.select(keys).to_struct_array().combine_chunks(), 0
-    with pq.ParquetWriter(output, TABLES["rules"]) as writer:
+    with parquet_writer(output, TABLES["rules"]) as writer:
         for mined in mine_rules(torch.from_numpy(baskets).to(device), limits):
             for start in range(0, len(mined.count), RULES_AT_ONCE):
                 columns = {

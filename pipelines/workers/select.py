@@ -17,14 +17,14 @@ DECIMALS = 6
 
 
 class SelectWorker:
-    def __init__(self, device: torch.device, workspace: Workspace, weights: Weights) -> None:
-        self.workspace = workspace
+    def __init__(self, device: torch.device, workspace: Workspace, weights: Weights, batch: int) -> None:
+        self.workspace, self.batch = workspace, batch
         self.backbones = load_backbones(weights, device)
         self.model = load_model(weights, device)
 
     @torch.no_grad()
     def __call__(self, galleries: Sequence[Gallery]) -> dict[str, Any]:
-        readings = read_galleries(self.backbones, self.workspace, galleries)
+        readings = read_galleries(self.backbones, self.workspace, galleries, self.batch)
         decisions = [
             choose(self.backbones, self.model, self.workspace, *each) for each in zip(galleries, readings, strict=True)
         ]

@@ -1,7 +1,5 @@
 """The task that measures the clusters of one derivative threshold under every pair of size limits."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch.nn.functional import normalize
@@ -12,10 +10,11 @@ from attr_core.tuning import MAX_PRODUCTS, MIN_PRODUCTS, Trial, Variant
 from pipelines.settings import ProposeSettings
 from pipelines.workers.points import Joined
 from pipelines.workers.propose import filtered_components
+from pipelines.workspace.files import Place
 
 
 def try_sizes(
-    device: torch.device, folder: Path, neighbours: Path, number: int, extractor: str, settings: ProposeSettings
+    device: torch.device, folder: Place, neighbours: Place, number: int, extractor: str, settings: ProposeSettings
 ) -> list[Trial]:
     joined = Joined(folder)
     points, products_of_style = joined.points(number), np.bincount(joined.product_styles)

@@ -1,17 +1,17 @@
 """The main-product weights that a workspace has kept, and which of them are in use."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
 from pipelines.errors import PinstripeError
 from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.weights import Weights
-from pipelines.workspace.files import content_digest, write_atomically
+from pipelines.workspace.files import Place, content_digest, write_atomically
 from pipelines.workspace.layout import Workspace
 
 SHIPPED = "shipped"
@@ -29,8 +29,11 @@ class KeptWeights(BaseModel):
 
 
 class Models(BaseModel):
+    """`corrections` is a fingerprint of those that the last training saw."""
+
     current: str = SHIPPED
     kept: list[KeptWeights] = []
+    corrections: str | None = None
 
     def add(self, weights: KeptWeights) -> None:
         if weights.name not in (each.name for each in self.kept):
@@ -68,14 +71,16 @@ class ModelStore:
         return self.find(self.load().current)
 
     @contextmanager
-    def staging(self) -> Iterator[Path]:
-        """Where to write weights, which go again unless they are kept."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self.folder, prefix=".") as folder:
-            yield Path(folder) / "weights.safetensors"
+    def staging(self) -> Iterator[Place]:
+        """Where any node can write weights, which go again unless they are kept."""
+        file = self.folder / f".{uuid.uuid4().hex}"
+        try:
+            yield file
+        finally:
+            file.unlink(missing_ok=True)
 
-    def keep(self, file: Path) -> str:
-        """Move a staged file in, under a name made from its content."""
+    def keep(self, file: Place) -> str:
+        """Copy a file in, under a name made from its content."""
         name = content_digest(file)[:12]
-        file.replace(self.folder / f"{name}.safetensors")
+        write_atomically(self.folder / f"{name}.safetensors", file.read_bytes())
         return name

@@ -8,6 +8,7 @@ from safetensors import safe_open
 from pipelines.errors import PinstripeError
 from pipelines.settings import DescribeSettings, Extractor
 from pipelines.workspace.cache import Cache
+from pipelines.workspace.files import on_disk
 from pipelines.workspace.layout import Workspace
 
 ORIGIN_KEY = "origin"
@@ -22,12 +23,16 @@ class Origin(BaseModel):
     cache_name: str
 
     @classmethod
-    def of(cls, workspace: Workspace, space_id: str) -> Self:
+    def recorded(cls, workspace: Workspace, space_id: str) -> Self | None:
         file = workspace.space(space_id)
-        metadata = safe_open(file, "numpy").metadata() if file.exists() else {}
-        if ORIGIN_KEY not in metadata:
-            raise PinstripeError("These candidates cannot be opened. Run `pinstripe discover` to make them again.")
-        return cls.model_validate_json(metadata[ORIGIN_KEY])
+        metadata = (safe_open(on_disk(file), "numpy").metadata() if file.exists() else None) or {}
+        return cls.model_validate_json(metadata[ORIGIN_KEY]) if ORIGIN_KEY in metadata else None
+
+    @classmethod
+    def of(cls, workspace: Workspace, space_id: str) -> Self:
+        if origin := cls.recorded(workspace, space_id):
+            return origin
+        raise PinstripeError("These candidates cannot be opened. Run `pinstripe discover` to make them again.")
 
     @property
     def extractor(self) -> Extractor:
