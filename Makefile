@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install pins
+.PHONY: demo airflow test lint install pins
 
 demo: $(INSTALLED)
 	$(BIN)/pinstripe demo
+
+airflow: $(INSTALLED)
+	$(BIN)/python -m pipelines.scheduling.sandbox
 
 test: $(INSTALLED)
 	$(BIN)/pytest

@@ -1,14 +1,16 @@
 import os
+import shutil
 import socket
 import struct
 import threading
 import time
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
-from support import SHARED_DATA
+from support import SHARED_DATA, cli
 
 pytest_plugins = ["services"]
 
@@ -21,6 +23,19 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public catalogs are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """One `pinstripe demo`, through the real models and a real Ray."""
+    workspace = tmp_path_factory.mktemp("demo") / "workspace"
+    done = cli("demo", "--workspace", workspace)
+    return SimpleNamespace(workspace=workspace, catalog=workspace / "demo-catalog", out=done.stdout, err=done.stderr)
+
+
+@pytest.fixture
+def demo_copy(demo, tmp_path):
+    return shutil.copytree(demo.workspace, tmp_path / "workspace")
 
 
 class _Handler(BaseHTTPRequestHandler):

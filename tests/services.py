@@ -6,6 +6,8 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,16 +18,20 @@ from pyarrow.fs import FileSystem
 PASSWORD = "s3cret/p@ss"
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("PINSTRIPE_REQUIRE_SERVICES") else pytest.skip)(reason)
+
+
 def find_program(name, *folders):
     found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if not found:
-        (pytest.fail if os.environ.get("PINSTRIPE_REQUIRE_SERVICES") else pytest.skip)(f"{name} is not installed")
+        missing(f"{name} is not installed")
     return Path(found).resolve()
 
 
-@pytest.fixture(scope="session")
-def postgresql():
-    """The URL of a server with a password, and an account that owns its database and no more."""
+@contextmanager
+def running_postgresql():
+    """A server with a password, and an account that owns its database and no more."""
     programs = find_program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")).parent
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -42,13 +48,25 @@ def postgresql():
         run(
             "initdb", "-D", "data", "-U", "admin", "-E", "UTF8", "--auth-host=scram-sha-256", "--auth-local=trust", "-N"
         )
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        start = partial(
+            run, "pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F"
+        )
+        stop = partial(run, "pg_ctl", "stop", "-D", "data", "-m", "immediate")
+        start()
         try:
             commands = ["-c", f"CREATE USER shop PASSWORD '{PASSWORD}'", "-c", "CREATE DATABASE shop OWNER shop"]
             run("psql", "-h", folder, "-p", str(port), "-U", "admin", "postgres", *commands)
-            yield f"postgresql://shop:s3cret%2Fp%40ss@127.0.0.1:{port}/shop"
+            yield SimpleNamespace(
+                url=f"postgresql://shop:s3cret%2Fp%40ss@127.0.0.1:{port}/shop", start=start, stop=stop
+            )
         finally:
-            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+            stop()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with running_postgresql() as server:
+        yield server.url
 
 
 @pytest.fixture

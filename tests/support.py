@@ -1,12 +1,15 @@
 import csv
 import io
+import ipaddress
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
+import psutil
 from PIL import Image
 from sqlalchemy import text
 
@@ -26,6 +29,33 @@ def cli(*arguments, succeeds=True, **options):
     done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done
+
+
+def until(condition, seconds=180, pause=0.3):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(pause)
+    return found
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def strays_from_loopback(processes):
+    """Their sockets that listen or are connected anywhere else."""
+
+    def is_loopback(address):
+        parsed = ipaddress.ip_address(address.ip)
+        return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback
+
+    pids = {process.pid for process in processes}
+    sockets = [each for each in psutil.net_connections() if each.pid in pids]
+    assert any(each.status == "LISTEN" for each in sockets)
+    return [each for each in sockets if not all(is_loopback(end) for end in (each.laddr, each.raddr) if end)]
 
 
 def write_feed(path, rows):
@@ -66,7 +96,7 @@ def all_tables(workspace):
 
 
 def database_of(workspace, config=None):
-    return open_database(Workspace.open(workspace, create=True), load_settings(config).database)
+    return open_database(Workspace.open(workspace, load_settings(config).database, create=True))
 
 
 def query(database, sql):

@@ -1,4 +1,3 @@
-import ipaddress
 import os
 import time
 from pathlib import Path
@@ -6,31 +5,40 @@ from pathlib import Path
 import psutil
 import pytest
 import ray
-from support import cli, read_feed, rows, write_feed
+from support import cli, read_feed, rows, strays_from_loopback, write_feed
 
-from pipelines.cluster.engine import Plan, plan_workers
+from pipelines.cluster.planning import Plan, plan_workers
 from pipelines.cluster.start import connected
+from pipelines.errors import PinstripeError
+from pipelines.settings import Resources
 
 GB = 10**9
 
 
+HEAD, GPU_NODE = {"memory": GB}, {"CPU": 8, "GPU": 2, "memory": 60 * GB}
+
+
 @pytest.mark.parametrize(
-    ("nodes", "most", "plan"),
+    ("alive", "possible", "wanted", "plan"),
     [
-        ([{"CPU": 1, "memory": GB}], None, Plan(1, 1, 0)),
-        ([{"CPU": 2, "memory": 16 * GB}], None, Plan(2, 1, 0)),
-        ([{"CPU": 2, "memory": 16 * GB}], 1, Plan(1, 2, 0)),
-        ([{"CPU": 16, "memory": 10 * GB}], None, Plan(4, 4, 0)),
-        ([{"memory": GB}, {"CPU": 8, "GPU": 2, "memory": 60 * GB}], None, Plan(2, 1, 1)),
+        ([{"CPU": 1, "memory": GB}], [], {}, Plan(1, 1, 1, 0, 4)),
+        ([{"CPU": 2, "memory": 16 * GB}], [], {}, Plan(2, 2, 1, 0, 4)),
+        ([{"CPU": 2, "memory": 16 * GB}], [], {"workers": 1}, Plan(1, 1, 2, 0, 4)),
+        ([{"CPU": 16, "memory": 10 * GB}], [], {}, Plan(4, 4, 4, 0, 4)),
+        ([HEAD, GPU_NODE], [], {}, Plan(2, 2, 1, 1, 32)),
+        ([HEAD, GPU_NODE], [], {"gpus": 0.25, "batch_size": 8}, Plan(8, 8, 1, 0.25, 8)),
+        ([HEAD, GPU_NODE], [], {"gpus": 0, "cpus": 4}, Plan(2, 2, 4, 0, 4)),
+        ([{"CPU": 4}], [{"CPU": 4}, GPU_NODE, GPU_NODE], {}, Plan(0, 4, 1, 1, 32)),
     ],
 )
-def test_workers_fit_the_cluster(nodes, most, plan):
-    assert plan_workers(nodes, most) == plan
+def test_workers_fit_the_cluster(alive, possible, wanted, plan):
+    assert plan_workers(alive, possible, Resources(**wanted)) == plan
 
 
-def is_loopback(address):
-    parsed = ipaddress.ip_address(address.ip)
-    return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback
+def test_little_work_starts_few_nodes_and_impossible_work_is_refused():
+    assert [Plan(0, 8, 1, 1, 32).workers_for(pieces) for pieces in (1, 8, 20, 500)] == [1, 1, 3, 8]
+    with pytest.raises(PinstripeError, match="needs 1 CPU and 1 GPU"):
+        plan_workers([{"CPU": 2}], [], Resources(gpus=1))
 
 
 def test_the_private_ray_stays_on_loopback_and_reports_nothing():
@@ -44,10 +52,7 @@ def test_the_private_ray_stays_on_loopback_and_reports_nothing():
             time.sleep(0.2)
 
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        sockets = [each for process in processes[1:] for each in process.net_connections()]
-        sockets += [each for each in processes[0].net_connections() if each.status == "LISTEN"]
-        assert any(each.status == "LISTEN" for each in sockets)
-        assert [each for each in sockets if not all(is_loopback(end) for end in (each.laddr, each.raddr) if end)] == []
+        assert strays_from_loopback(processes) == []
         # With this file in its home, Ray does not ask a cloud's metadata service where it is.
         (head,) = [each for each in processes if any(part.endswith("dashboard.py") for part in each.cmdline())]
         assert (Path(head.environ()["HOME"]) / "ray_bootstrap_config.yaml").read_text() == "{}"

@@ -35,10 +35,14 @@ def test_only_a_new_product_meets_the_models_and_a_removed_one_goes(demo_copy):
     before = Path(pinstripe.status(workspace=demo_copy).published)
     report = rerun(demo_copy, lambda feed: [*feed[1:], {"id": "new", "title": "Dress", "image_link": "new.jpg"}])
     assert computed(report) == [1, 1, 1]
-    for table in ("products", "boxes", "candidate_matches"):
-        assert {row["product_id"] for row in rows(table, demo_copy)} & {"new", "D000"} == {"new"}
+    assert [report.stage(name).reused for name in ("join", "propose", "rules", "index")] == [True, True, True, False]
+    assert "3.3% of the products have changed" in report.stage("join").note
+    for table, found in (("products", {"new"}), ("boxes", {"new"}), ("candidate_matches", set())):
+        assert {row["product_id"] for row in rows(table, demo_copy)} & {"new", "D000"} == found
     assert Path(pinstripe.status(workspace=demo_copy).published) != before
     assert (before / "rules.parquet").exists()
+    pinstripe.discover(workspace=demo_copy)
+    assert {row["product_id"] for row in rows("candidate_matches", demo_copy)} & {"new", "D000"} == {"new"}
 
 
 def test_a_new_title_is_selected_again_but_not_detected_again(demo_copy):

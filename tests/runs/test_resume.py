@@ -5,18 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from support import all_tables
+from support import all_tables, is_alive
 
 import pinstripe
 from pipelines.stages.chain import CHAIN
 
 NAMES = [stage.name for stage in CHAIN]
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def test_a_run_killed_in_every_stage_ends_like_one_that_was_not(demo, tmp_path):
