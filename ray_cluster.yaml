@@ -49,6 +49,7 @@ available_node_types:
 
 file_mounts:
   /etc/pinstripe: ~/.config/pinstripe
+cluster_synced_files: []
 
 # The image has all that is needed.
 setup_commands: []

@@ -4,13 +4,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from attr_core.kernels import dot_products
+
 SAMPLE_PER_CENTRE = 64
-_PRODUCTS_AT_ONCE = 1 << 23
+_PRODUCTS_AT_ONCE = 1 << 21
 
 
 def nearest_centre(points: Tensor, centres: Tensor) -> Tensor:
     blocks = points.split(max(1, _PRODUCTS_AT_ONCE // len(centres)))
-    return torch.cat([(block.to(centres) @ centres.T).argmax(1) for block in blocks])
+    return torch.cat([_argmax(dot_products(block.to(centres), centres)) for block in blocks])
+
+
+def _argmax(rows: Tensor) -> Tensor:
+    """numpy's has vector instructions, and torch's has none."""
+    return rows.argmax(1) if rows.is_cuda else torch.from_numpy(rows.numpy().argmax(1))
 
 
 def fit_centres(points: Tensor, count: int, rounds: int, device: torch.device) -> Tensor:

@@ -59,11 +59,11 @@ def keep_proposals(raw: Proposals, min_score: float, max_boxes: int) -> Proposal
         if seen[raw.labels[index]] <= BOXES_PER_LABEL:
             kept.append(index)
     kept = kept[: max_boxes - 1]
-    return Proposals(
-        boxes=torch.cat([boxes[kept], boxes.new_tensor([[0, 0, 1, 1]])]),
-        scores=torch.cat([raw.scores[kept], raw.scores.new_zeros(1)]),
-        labels=[*(raw.labels[index] for index in kept), WHOLE_PHOTO],
-    )
+    return Proposals(boxes[kept], raw.scores[kept], [raw.labels[index] for index in kept]) + whole_photo()
+
+
+def whole_photo() -> Proposals:
+    return Proposals(torch.tensor([[0.0, 0, 1, 1]]), torch.zeros(1), [WHOLE_PHOTO])
 
 
 class OwlDetector:

@@ -22,6 +22,8 @@ LEAST_PRESENCE = 0.15
 SAME_BOX_IOU = 0.85
 # Puts the head's scores on the detector's scale.
 FULL_SCORE = 0.2
+# The loosest at which no main box changed on the held-out photos of the training shop.
+SURE_PRESENCE, SURE_AGREEMENT, SURE_AREA = 0.5, 0.86, 0.05
 
 
 class _Block(nn.Module):
@@ -77,11 +79,21 @@ class GarmentHead(nn.Module):
 
 @dataclass(frozen=True)
 class Garments:
-    """One photo: `maps` is (rows, columns, MAPS); each map has a box, and the probability that it is really there."""
+    """One photo: `maps` is (rows, columns, MAPS); each map has a box, and the probability that it is really there.
+
+    `agreement` is, for each map, the IoU of the first head's own box with the last's.
+    """
 
     maps: Tensor
     boxes: Tensor
     presence: Tensor
+    agreement: Tensor
+
+    def is_sure(self) -> bool:
+        """Whether the heads draw nearly the same box around all that they see, and none of it is small."""
+        seen = self.presence[:GRAPHIC] >= SURE_PRESENCE
+        fits = (self.agreement[:GRAPHIC] >= SURE_AGREEMENT) & (box_area(self.boxes[:GRAPHIC]) >= SURE_AREA)
+        return bool(seen[:FEATURED].any() and fits[seen].all())
 
     def proposals(self) -> Proposals:
         boxes, presence = self.boxes[:GRAPHIC].cpu(), self.presence[:GRAPHIC].cpu()
@@ -101,15 +113,18 @@ def find_garments(heads: Sequence[GarmentHead], tokens: Tensor) -> list[Garments
     weights, voters = (by_map * avg_pool2d(by_map, 3, 1, 1)).flatten(2).topk(VOTERS)
     photos = torch.arange(len(tokens), device=tokens.device)[:, None, None]
     asked = torch.arange(len(MAPS), device=tokens.device)[None, :, None]
-    votes = torch.stack(
+    by_head = torch.stack(
         [
             head.boxes(each.flatten(1, 2)[photos, voters], head.centres.flatten(0, 1)[voters], asked)
             for head, each in zip(heads, features, strict=True)
         ]
-    ).mean(0)
+    )
+    votes = by_head.mean(0)
     support = box_iou(votes, votes).square() * weights[..., None, :].square()
     leading = support.take_along_dim(support.sum(-1).argmax(-1)[..., None, None], dim=-2)
-    boxes = (leading @ votes / leading.sum(-1, keepdim=True).clamp(min=1e-30))[..., 0, :].clamp(0, 1)
+    shares = leading / leading.sum(-1, keepdim=True).clamp(min=1e-30)
+    boxes, own = (shares @ votes)[..., 0, :].clamp(0, 1), (shares @ by_head).clamp(0, 1)
+    agreement = box_iou(own[0], own[-1])[..., 0, 0].nan_to_num()
     presence = maps.amax((1, 2))
     presence[:, GRAPHIC] = maps[..., GRAPHIC].mean((1, 2))
-    return [Garments(*photo) for photo in zip(maps, boxes, presence, strict=True)]
+    return [Garments(*photo) for photo in zip(maps, boxes, presence, agreement, strict=True)]

@@ -4,6 +4,7 @@ from pipelines.discovering import discover, tune
 from pipelines.errors import PinstripeError
 from pipelines.export import export, read_table
 from pipelines.feeds.inspection import inspect
+from pipelines.learning.distil import distil
 from pipelines.learning.evaluate import evaluate
 from pipelines.learning.models import models
 from pipelines.learning.train import retrain, train
@@ -19,6 +20,7 @@ __all__ = [
     "PinstripeError",
     "Settings",
     "discover",
+    "distil",
     "evaluate",
     "export",
     "inspect",

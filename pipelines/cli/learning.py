@@ -7,6 +7,7 @@ import typer
 
 from mpd_core.design import Language, Network, Preset
 from pipelines.cli.options import Address, Config, Json, Owner, Verbose, Workspace
+from pipelines.errors import PinstripeError
 
 app = typer.Typer()
 
@@ -22,11 +23,32 @@ def train(
     bert: Annotated[Language | None, typer.Option(help="For the preset paper; multilingual if left out.")] = None,
     fine_tune: Annotated[bool, typer.Option("--fine-tune", help="For the preset paper: train the backbones.")] = False,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Instead of the preset's.")] = None,
+    distil: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Instead: make weights from these photos, taught by OWL-ViT.")
+    ] = None,
+    keep_reader: Annotated[bool, typer.Option("--keep-reader", help="With --distil: keep the shipped head.")] = False,
+    all_networks: Annotated[bool, typer.Option("--all-networks", help="With --distil: train all five.")] = False,
     address: Address = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> None:
     """Train main-product weights on your labels and corrections, and use them if they do better."""
+    if distil:
+        if any((labels, merchant, bert, fine_tune, epochs, address, preset != "default", network != "pdfs")):
+            raise PinstripeError("--distil takes no labels and no choice of model, and runs on this machine")
+        from pipelines.learning import distil as distilling
+
+        options = {"keep_reader": keep_reader, "all_networks": all_networks, "progress": True, "verbose": verbose}
+        made = distilling.distil(distil, workspace=workspace, config=config, **options)
+        lines = [f"{name}  {accuracy}" for name, accuracy in made.weights.items()]
+        typer.echo(
+            made.model_dump_json(indent=2)
+            if as_json
+            else "\n".join([*lines, "To use one: pinstripe models --use NAME"])
+        )
+        return
+    if keep_reader or all_networks:
+        raise PinstripeError("--keep-reader and --all-networks belong to --distil")
     from pipelines.cli.printing import print_training
     from pipelines.learning import train
 

@@ -110,8 +110,11 @@ class Database:
     def readable_errors(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
-            raise PinstripeError(f"the database {self}: {' '.join(str(error.orig).split())}") from None
+        except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+            cause = getattr(error, "orig", error)
+            # That is all SQLite says when there is no room for its journal.
+            hint = ": is the disk full?" if str(cause) == "disk I/O error" else ""
+            raise PinstripeError(f"the database {self}: {' '.join(str(cause).split())}{hint}") from None
 
     @contextmanager
     def _begin(self, lock: str | None) -> Iterator[Connection]:

@@ -42,10 +42,10 @@ class _Packed(_Cast):
         return outputs
 
 
-def quicken(layers: nn.Module, dtype: torch.dtype | None = None) -> None:
+def quicken(layers: nn.Module) -> None:
     """For inference only. The residual stream and the norms stay in single precision."""
     device = next(layers.parameters()).device
-    dtype = dtype or working_type(device)
+    dtype = working_type(device)
     packs = device.type == "cpu" and dtype != torch.float16 and torch.backends.mkldnn.is_available()
     for module in list(layers.modules()):
         children = dict(module.named_children())

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
-from mpd_core.detection import Proposals, keep_proposals
-from mpd_core.garments import TOKEN_GRID
+from mpd_core.detection import Proposals, whole_photo
+from mpd_core.garments import TOKEN_GRID, Garments
 from mpd_core.packshots import SIDE, lone_garment
 from pipelines.batches import batches
 from pipelines.models.detectors import load_detector
@@ -33,26 +34,23 @@ class DetectWorker:
         self.detector = load_detector(settings, device)
         self.backbone, self.reader = Backbone(device), load_reader(weights, device)
         # Whoever names a detector or words for it wants it to see every photo.
-        self.skips_packshots = settings.model == DetectSettings().model and not settings.extra_vocabulary
+        self.may_skip = settings.model == DetectSettings().model and not settings.extra_vocabulary
 
-    def _propose(self, photos: Sequence[Image.Image], seen: Sequence[Proposals]) -> list[Proposals]:
-        lone = [
-            lone_garment(*photo) if self.skips_packshots else None
-            for photo in zip(to_pixels(photos, SIDE, SIDE), seen, strict=True)
+    def _propose(self, photos: Sequence[Image.Image], garments: Sequence[Garments]) -> list[Proposals]:
+        alone = [
+            _without_detector(*photo) if self.may_skip else None
+            for photo in zip(to_pixels(photos, SIDE, SIDE), garments, strict=True)
         ]
-        others = [photo for photo, outline in zip(photos, lone, strict=True) if not outline]
+        others = [photo for photo, found in zip(photos, alone, strict=True) if not found]
         detected = iter(self.detector(others) if others else [])
-        return [
-            keep_proposals(outline, min_score=0, max_boxes=2) if outline else own + next(detected)
-            for own, outline in zip(seen, lone, strict=True)
-        ]
+        return [found or seen.proposals() + next(detected) for seen, found in zip(garments, alone, strict=True)]
 
     def _rows(self, photos: Sequence[Image.Image]) -> list[dict[str, Any]]:
         if not self.settings.garment_boxes:
             return list(map(_row, self.detector(photos)))
         tokens = self.backbone(photos, *TOKEN_GRID)
         garments = self.reader.garments(tokens)
-        rows = list(map(_row, self._propose(photos, [each.proposals() for each in garments])))
+        rows = list(map(_row, self._propose(photos, garments)))
         boxes = [torch.tensor(np.stack([row[corner] for corner in CORNERS], axis=1)).float() for row in rows]
         evidence = self.reader.evidence(tokens, mean_colours(photos, *TOKEN_GRID), boxes, garments)
         return [
@@ -64,6 +62,12 @@ class DetectWorker:
     def __call__(self, hashes: Sequence[str]) -> dict[str, Any]:
         rows = [row for some in batches(hashes, self.batch) for row in self._rows(load_photos(self.workspace, some))]
         return {column: [row[column] for row in rows] for column in rows[0]}
+
+
+def _without_detector(pixels: Tensor, garments: Garments) -> Proposals | None:
+    if outline := lone_garment(pixels, seen := garments.proposals()):
+        return outline + whole_photo()
+    return seen + whole_photo() if garments.is_sure() else None
 
 
 def _row(proposals: Proposals) -> dict[str, Any]:

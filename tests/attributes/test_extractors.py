@@ -7,6 +7,7 @@ from torchvision.models import AlexNet_Weights, alexnet, resnet34
 
 from attr_core.vocabulary import vocabulary
 from pinstripe import PinstripeError
+from pipelines.models import precision
 from pipelines.models.extractors import Crops, load_network
 from pipelines.models.hub import model_folder
 from pipelines.models.names import BACKBONE, IMAGE_TEXT_MODEL, RESNET
@@ -49,10 +50,16 @@ def test_alexnet_comes_from_torchvisions_cache(tmp_path_factory, monkeypatch, la
     torch.testing.assert_close(found[2], network.features[:modules](RIGHT_HALF).amax((2, 3))[0])
 
 
-def test_siglips_whole_crop_is_its_image_embedding_and_a_patch_is_not():
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05), (torch.float16, 0.01)])
+def test_siglips_whole_crop_is_its_image_embedding_and_a_patch_is_not(dtype, tolerance, monkeypatch):
+    if dtype == torch.bfloat16 and precision.working_type(torch.device("cpu")) != dtype:
+        pytest.skip("this processor has no bfloat16 instructions")
+    monkeypatch.setattr(precision, "working_type", lambda _: dtype)
     model = transformers.SiglipVisionModel.from_pretrained(model_folder(IMAGE_TEXT_MODEL))
     found = described(backbone=IMAGE_TEXT_MODEL)
-    torch.testing.assert_close(found[:1], model(2 * to_pixels([PHOTO], 224, 224) - 1).pooler_output, atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        found[:1], model(2 * to_pixels([PHOTO], 224, 224) - 1).pooler_output, atol=tolerance, rtol=0
+    )
     assert torch.cosine_similarity(found[1], found[2], dim=0) < 0.99
 
 

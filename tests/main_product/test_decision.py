@@ -66,7 +66,7 @@ def test_a_closer_look_draws_a_small_box_towards_what_it_shows_and_ignores_other
     in_frame = (real - frame[:2].tile(2)) / (frame[2:] - frame[:2]).tile(2)
 
     def seeing(found):
-        return Garments(torch.zeros(0), found.expand(len(MAPS), 4), torch.ones(len(MAPS)))
+        return Garments(torch.zeros(0), found.expand(len(MAPS), 4), *torch.ones(2, len(MAPS)))
 
     assert torch.dist(refit(box, frame, seeing(in_frame)), real) < torch.dist(box, real) / 2
     assert refit(box, frame, seeing(torch.tensor([0, 0.8, 1, 1]))).equal(box)

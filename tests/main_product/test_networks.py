@@ -1,5 +1,4 @@
 import copy
-import os
 from typing import get_args
 
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
+from benchmarks.pdfs import complete_graphs, pdfs_in_dgl
 from mpd_core.design import Network
 from mpd_core.model import PaperModel, Reading
 from mpd_core.networks import PADDING, ContrastiveNetwork, GraphNetwork, make_network
@@ -61,24 +61,6 @@ def test_a_poll_reaches_as_far_as_the_edges(network, voted, shown):
     assert [each[:, 0].tolist() for each in found] == [pytest.approx(voted), shown]
 
 
-def pdfs_in_dgl(model, boxes, titles, photos):
-    """The same layers, with the messages sent along the edges of a batch of complete graphs."""
-    os.environ["DGLBACKEND"] = "pytorch"
-    import dgl
-    import dgl.function as fn
-
-    edges = [torch.ones(size, size).nonzero().unbind(1) for size in (photos != PADDING).sum(1).tolist()]
-    graph = dgl.batch([dgl.graph(each) for each in edges])
-    graph.ndata["e"] = nodes = model.graph_learner(torch.cat([boxes, titles], dim=1))
-    graph.ndata["d"] = model.similarity_head(nodes)
-    graph.apply_edges(fn.u_dot_v("d", "d", "a"))
-    if not model.as_published:
-        graph.edata["a"] = dgl.ops.edge_softmax(graph, graph.edata["a"] / graph.ndata["d"].shape[1] ** 0.5)
-    graph.update_all(fn.u_mul_e("e", "a", "m"), fn.sum("m", "heard"))
-    heard = graph.ndata["heard"] if model.as_published else torch.cat([nodes, graph.ndata["heard"]], dim=1)
-    return model.node_classifier(torch.cat([model.feature_updater(heard), titles], dim=1))[:, 0]
-
-
 @pytest.mark.parametrize("as_published", [True, False])
 def test_pdfs_has_the_outputs_and_gradients_of_message_passing_in_dgl(as_published):
     torch.manual_seed(0)
@@ -86,7 +68,7 @@ def test_pdfs_has_the_outputs_and_gradients_of_message_passing_in_dgl(as_publish
     reference = copy.deepcopy(model)
     boxes, titles, photos = batch([[0], [0, 0, 1, 1, 1, 2], [0] * 23])
     inputs = (boxes.requires_grad_(), titles.requires_grad_())
-    ours, theirs = model(*inputs, photos), pdfs_in_dgl(reference, *inputs, photos)
+    ours, theirs = model(*inputs, photos), pdfs_in_dgl(reference, *inputs, complete_graphs(photos))
     torch.testing.assert_close(ours, theirs)
 
     targets = torch.rand_like(ours)

@@ -29,7 +29,7 @@ def skirt_maps(box):
 
 def evidence_of(skirt, boxes):
     maps = skirt_maps(skirt)
-    garments = Garments(maps, skirt.expand(len(MAPS), 4), maps.amax((0, 1)))
+    garments = Garments(maps, skirt.expand(len(MAPS), 4), maps.amax((0, 1)), torch.ones(len(MAPS)))
     tokens, colours = torch.randn(*TOKEN_GRID, TOKEN_WIDTH), torch.rand(*TOKEN_GRID, 3)
     return box_evidence(tokens, colours, garments, maps.amax(-1), boxes)
 
@@ -86,7 +86,7 @@ def test_the_edge_fitter_learns_to_tighten_a_box():
 def test_only_a_set_has_main_boxes_of_two_families(kind, parts):
     boxes, maps = skirt_boxes(0.5)[::2], skirt_maps(skirt_boxes(0.5)[0])
     maps[..., MAPS.index("top")] = skirt_maps(boxes[1])[..., SKIRT]
-    garments = Garments(maps, boxes[0].expand(len(MAPS), 4), maps.amax((0, 1)))
+    garments = Garments(maps, boxes[0].expand(len(MAPS), 4), maps.amax((0, 1)), torch.ones(len(MAPS)))
     rows = box_evidence(
         torch.randn(*TOKEN_GRID, TOKEN_WIDTH), torch.rand(*TOKEN_GRID, 3), garments, maps.amax(-1), boxes
     )

@@ -64,15 +64,16 @@ def cluster(demo, tmp_path_factory):
         servers.start("weed", [weed, "server", f"-dir={folder}", *options.split()], S3)
         servers.start("head", ["ray", "start", "--head", "--block", "--num-cpus=1", *SMALL], environment)
         until(lambda: ray_list("nodes"))
-        workers = [
-            servers.start(
-                name,
-                ["ray", "start", "--block", f"--address={RAY}", "--num-cpus=1", "--num-gpus=1", *SMALL],
-                environment | {"XDG_CACHE_HOME": str(folder / name)},
+        workers = []
+        for ports in (20_000, 21_000):
+            options = (
+                f"--address={RAY} --num-cpus=1 --num-gpus=1 --min-worker-port={ports} --max-worker-port={ports + 999}"
             )
-            for name in ("one", "two")
-        ]
-        until(lambda: len(ray_list("nodes")) == 3 and get("http://127.0.0.1:8888/"))
+            own = environment | {"XDG_CACHE_HOME": str(folder / f"cache-{ports}")}
+            workers.append(servers.start(f"worker-{ports}", ["ray", "start", "--block", *options.split(), *SMALL], own))
+            # Two that start at once on one machine choose the same name for a socket.
+            until(lambda: servers.check() or len(ray_list("nodes")) > len(workers))
+        until(lambda: get("http://127.0.0.1:8888/"), seconds=60)
         subprocess.run([weed, "shell"], input=b"s3.bucket.create -name bucket", check=True, capture_output=True)
         # A GPU's batches are larger, which may change a float's last digit.
         batches = "".join(f"[ray.stages.{stage}]\nbatch_size = 4\n" for stage in ("detect", "select", "describe"))

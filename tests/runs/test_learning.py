@@ -53,14 +53,16 @@ def test_better_weights_are_used_and_the_earlier_ones_stay(demo, demo_copy, tmp_
     assert main_labels(demo_copy).count("whole photo") > 45
     assert main_labels(demo_copy).count("corrected") == 50
 
-    assert "The weights in use stay" in cli("train", labels, "--epochs", 1, "--workspace", demo_copy).stdout
-    kept = pinstripe.models(workspace=demo_copy)
-    assert (kept.current, len(kept.kept)) == (first.weights.name, 2)
-
     compared = pinstripe.evaluate(labels, workspace=demo_copy, weights=["shipped", first.weights.name])
     shipped, trained = (score for score in compared.scores if score.titles and score.photos == "all")
     assert trained.product_accuracy > shipped.product_accuracy
     assert compared.drops["product_trained_on"] > trained.products == shipped.products
+
+    assert pinstripe.retrain(workspace=demo_copy).skipped == "there are no new corrections"
+    query(database_of(demo_copy), f"DELETE FROM box_corrections WHERE product_id = '{images[-1]['product_id']}'")
+    assert "The weights in use stay" in cli("retrain", "--workspace", demo_copy).stdout
+    kept = pinstripe.models(workspace=demo_copy)
+    assert (kept.current, len(kept.kept)) == (first.weights.name, 2)
 
     query(database_of(demo_copy), "DELETE FROM box_corrections")
     assert first.weights.name in cli("models", "--use", "shipped", "--workspace", demo_copy).stdout
@@ -103,6 +105,7 @@ def test_the_papers_preset_is_fine_tuned_on_the_users_boxes_and_used_elsewhere(d
         ("train", "too few labels: 0 products"),
         ("train few.csv", "1 products are labelled, and 1 labels name no photo"),
         ("train few.csv --fine-tune", "belong to the preset paper"),
+        ("train --distil .", "has no training/street/boxes.jsonl"),
         ("train absent.csv", "absent.csv: No such file"),
         ("evaluate few.csv --merchant other", "names no photo in the workspace"),
         ("evaluate few.csv --weights best", "neither a file nor the name of weights"),
@@ -113,4 +116,8 @@ def test_a_mistake_is_one_line_and_changes_nothing(demo, tmp_path, command, caus
     write_feed(tmp_path / "few.csv", [{"product_id": name, "position": 0} | WHOLE for name in ("D000", "gone")])
     (line,) = cli(*command.split(), "--workspace", demo.workspace, cwd=tmp_path, succeeds=False).stderr.splitlines()
     assert cause in line
-    assert pinstripe.models(workspace=demo.workspace).model_dump() == {"current": "shipped", "kept": []}
+    assert pinstripe.models(workspace=demo.workspace).model_dump() == {
+        "current": "shipped",
+        "kept": [],
+        "corrections": None,
+    }

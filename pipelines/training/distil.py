@@ -1,13 +1,11 @@
-"""Makes the weights that ship in the package."""
+"""The task that makes weights from nothing, as the shipped ones were: OWL-ViT teaches the garment head."""
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, get_args
 
 import torch
-import typer
 from torch import nn
 
 from mpd_core.design import FROM_SCRATCH, Design, Network
@@ -21,43 +19,50 @@ from pipelines.models.hub import SHIPPED_WEIGHTS
 from pipelines.models.pretrained import TitleEncoder
 from pipelines.models.storage import load_reader, save_weights
 from pipelines.models.weights import Description
+from pipelines.progress import Tick
 from pipelines.training.dataset import CPU, TEST_LOT, TRAINING_LOTS, VALIDATION_LOT, Dataset, train_edge_fitter
 from pipelines.training.encode import encode_cached
 from pipelines.training.galleries import GalleryMaker, Titles
 from pipelines.training.sources import Scene
 from pipelines.training.titles import english_kind, made_up_title, multipack_title
+from pipelines.workspace.files import Place
 
 TITLES_PER_KIND = 600
+# Before the networks: the pretrained models, the photo reader, and the titles and galleries.
+PHASES = 3
 # For training, validation and the test.
 GALLERY_ROUNDS = (5, 4, 8)
 
 
-def main(
-    data: Annotated[Path, typer.Argument(help="The folder that holds shop/ and training/.", exists=True)],
-    cache: Annotated[Path, typer.Option(help="Keeps the pretrained models' outputs between runs.")],
-    output: Path = SHIPPED_WEIGHTS.path,
-    family: Annotated[Path | None, typer.Option(help="Train all five networks alike, into this folder.")] = None,
-    keep_reader: Annotated[bool, typer.Option(help="Take the photo reader from the shipped weights.")] = False,
-) -> None:
-    """Train the photo reader, the title reader and PDFS, and print the accuracy on held-out photos."""
+def distil(
+    device: torch.device, data: Path, cache: Path, outputs: Mapping[Network, Place], keep_reader: bool
+) -> Generator[Tick, None, dict[Network, str]]:
+    """Train the photo reader, the title reader and each network, and return their accuracy on held-out photos."""
+    phases, accuracy = PHASES + len(outputs), {}
+    yield Tick("distilling", 0, phases)
     dataset = Dataset(data, cache)
+    yield Tick("distilling", 1, phases)
     torch.manual_seed(0)
     reader = load_reader(SHIPPED_WEIGHTS, CPU) if keep_reader else dataset.fit_reader()
+    yield Tick("distilling", 1, phases)
     torch.manual_seed(0)
     title_reader, titles = train_title_reader(dataset.scenes, cache)
     seen = [dataset.seen(reader, lots) for lots in (TRAINING_LOTS, [VALIDATION_LOT], [TEST_LOT])]
     edge_fitter = train_edge_fitter(seen[0])
     train, validation, test = (GalleryMaker(some, titles).make(n) for some, n in zip(seen, GALLERY_ROUNDS, strict=True))
 
-    for network in reversed(get_args(Network)) if family else [Design.network]:
-        file = family / f"{network}.safetensors" if family else output
+    yield Tick("distilling", 1, phases)
+
+    for network, file in outputs.items():
         torch.manual_seed(0)
         model = DefaultModel(network)
         # The title reader's dropout stays on: it has seen these titles, and will be less sure of real ones.
         model.title_reader, model.edge_fitter = title_reader.requires_grad_(False), edge_fitter
         list(train_epochs(model, train, validation, FROM_SCRATCH))
         save_weights(file, Description(design=Design(network=network)), model, nn.ModuleDict({"reader": reader}))
-        typer.echo(f"{network}: {summary(model, test)}")
+        accuracy[network] = summary(model, test)
+        yield Tick("distilling", 1, phases)
+    return accuracy
 
 
 def summary(model: DefaultModel, galleries: Sequence[LabelledGallery]) -> str:
@@ -86,7 +91,3 @@ def train_title_reader(scenes: Sequence[Scene], cache: Path) -> tuple[TitleReade
     fit_title_reader(reader, embedded, torch.tensor([KINDS.index(kind) if kind else NO_KIND for _, kind in titled]))
     by_kind = {kind: [each for each, pair in zip(embedded, titled, strict=True) if pair[1] == kind] for kind in KINDS}
     return reader, by_kind
-
-
-if __name__ == "__main__":
-    typer.run(main)
