@@ -41,7 +41,7 @@ class Neighbours:
 def partition(points: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
     """The pivots, and each point's cell."""
     pivots = fit_centres(points, min(max(1, len(points) // POINTS_PER_CELL), MAX_CELLS), rounds=4, device=device)
-    return pivots, nearest_centre(points, pivots)
+    return pivots, nearest_centre(points, pivots).cpu()
 
 
 def _pools(points: Tensor, pivots: Tensor, size: int) -> list[Tensor]:

@@ -37,7 +37,7 @@ def main(
     print(f"{CORES} cores, {torch.backends.cpu.get_cpu_capability()}, models in {working_type(torch.device('cpu'))}")
     print(f"Medians, with the range in brackets.\n\n{Row.HEADING}", flush=True)
     for name in only or PARTS:
-        for row in PARTS[name](data, scratch, repeats):
+        for row in PARTS[name](data.resolve(), scratch.resolve(), repeats):
             print(row, flush=True)
 
 

@@ -76,7 +76,7 @@ def _ours(task: _Task) -> tuple[float, float]:
 
 
 def _faiss(task: _Task, lists: int, repeats: int) -> tuple[str, list[float]]:
-    index = faiss.index_factory(DIMENSIONS, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(DIMENSIONS, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
     index.cp.niter, index.cp.max_points_per_centroid = 6, 64
     built = seconds_of(lambda: (index.train(task.floats), index.add(task.floats)))
 

@@ -47,7 +47,7 @@ def training_steps(data: Path, scratch: Path, repeats: int) -> Iterator[Row]:
     """DGL's graphs are built beforehand."""
     rng, model = random.Random(0), DefaultModel().network
     assert isinstance(model, GraphNetwork)
-    title_width = model.node_classifier.in_features - model.similarity_head.weight.shape[1]
+    title_width = model.node_classifier.in_features - next(model.feature_updater.parameters()).shape[0]
     box_width, prepared = next(model.graph_learner.parameters()).shape[1] - title_width, []
     for _ in range(BATCHES):
         sizes = [

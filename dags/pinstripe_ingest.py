@@ -17,7 +17,7 @@ def ingest(merchant: str) -> None:
 
 
 @task(outlets=[CATALOG_CHANGED])
-def discovery_is_due(published: dict[str, Any]) -> None:
+def discovery_is_due(published: Any) -> None:
     if not published["discovery_due"]:
         raise AirflowSkipException("Too little has changed since the last discovery.")
 

@@ -125,8 +125,10 @@ class _Walk:
             try:
                 yield from self._through(stepper, INGEST)
             except Exception as error:
-                with suppress(OSError, PinstripeError):
-                    scope.save(scope.load().model_copy(update={"merchant": job.merchant, "error": str(error)}))
+                # A name that was only mistyped should not be a failing merchant for ever.
+                if stepper.state.stages or job.merchant in job.settings.merchants:
+                    with suppress(OSError, PinstripeError):
+                        scope.save(scope.load().model_copy(update={"merchant": job.merchant, "error": str(error)}))
                 raise
             if INGEST[-1] in self.stages:
                 complete = {name: artifact for name, (artifact,) in stepper.available.items()}

@@ -53,7 +53,7 @@ class RayHook(BaseHook):
     def status(self, job_id: str) -> str:
         return str(self.details(job_id)["status"])
 
-    def log(self, job_id: str) -> str:
+    def output(self, job_id: str) -> str:
         return str(self._ask("GET", f"{job_id}/logs").get("logs", ""))
 
     def stop(self, job_id: str) -> None:

@@ -71,7 +71,7 @@ class PinstripeOperator(ResumableJobMixin, BaseOperator):
         self._job_id, shown, started = external_id, 0, time.monotonic()
         while True:
             job = self.hook.details(external_id)
-            active, log = self.is_job_active(job["status"]), self.hook.log(external_id)
+            active, log = self.is_job_active(job["status"]), self.hook.output(external_id)
             lines = (log[: log.rfind("\n") + 1] if active else log).splitlines()
             for line in lines[shown:]:
                 self.log.info("%s", line)
@@ -85,7 +85,7 @@ class PinstripeOperator(ResumableJobMixin, BaseOperator):
         return self.get_job_result(external_id, context)
 
     def get_job_result(self, external_id: Any, context: Context) -> Any:
-        for line in reversed(re.findall(r"^\{.*\}$", self.hook.log(external_id), re.MULTILINE)):
+        for line in reversed(re.findall(r"^\{.*\}$", self.hook.output(external_id), re.MULTILINE)):
             with suppress(json.JSONDecodeError):
                 return json.loads(line)[self.returns] if self.returns else json.loads(line)
         raise RayJobError(f"the Ray job {external_id} printed no result")
