@@ -74,7 +74,7 @@ def _bar_own(similarity: Tensor, owners: Tensor, sorted_owners: Tensor) -> None:
 
 def join_cells(points: Tensor, owners: Tensor, cells: Tensor, pivots: Tensor, chosen: range, k: int) -> Neighbours:
     """The k nearest points with another owner, for every point in the `chosen` cells. Runs on the pivots' device."""
-    size = max(POOL, round(POOL_PER_NEIGHBOUR * k * max(1, len(points) / POINTS_OF_PLAIN_POOL) ** 0.4))
+    size = max(POOL, round(POOL_PER_NEIGHBOUR * k * max(1, len(points) / POINTS_OF_PLAIN_POOL) ** 0.15))
     queries = ((cells >= chosen.start) & (cells < chosen.stop)).nonzero()[:, 0]
     indices = torch.zeros(len(queries), k, dtype=torch.int32)
     similarities, their_cells = torch.full((len(queries), k), _BARRED * _SCALE), cells[queries]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 from PIL import Image
+from torch import nn
 from transformers.models.auto.modeling_auto import (
     MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES,
     MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING_NAMES,
@@ -16,7 +17,7 @@ from mpd_core.vocabulary import FASHION_VOCABULARY
 from pipelines.errors import PinstripeError
 from pipelines.models.hub import model_folder, model_type
 from pipelines.models.pixels import to_pixels
-from pipelines.models.precision import quicken
+from pipelines.models.precision import quicken, quicken_attention
 from pipelines.models.pretrained import load_pretrained
 from pipelines.settings import DetectSettings
 
@@ -43,6 +44,9 @@ class _Owl:
         self._size = settings.size
         model = load_pretrained(transformers.OwlViTForObjectDetection, settings.model, device)
         quicken(model.owlvit.vision_model.encoder)
+        quicken_attention(model)
+        # Sixteen bits are too few for a coordinate.
+        quicken(nn.ModuleList([model.box_head, model.class_head]), torch.float32)
         tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(settings.model))
         self._owl = OwlDetector(model, tokenizer, vocabulary)
 

@@ -61,6 +61,8 @@ class _Transformer(Network):
         processor = transformers.AutoImageProcessor.from_pretrained(model_folder(name))
         self._statistics = processor.image_mean, processor.image_std
         self._head = self._model.head if layer is None and config.model_type.startswith("siglip") else None
+        if self._head:
+            quicken(self._head.mlp)
 
     def tokens(self, photos: Sequence[Image.Image]) -> Tensor:
         (rows, columns), side = self._grid, self._model.config.patch_size

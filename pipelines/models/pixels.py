@@ -14,7 +14,7 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 
 def to_pixels(photos: Sequence[Image.Image], width: int, height: int) -> Tensor:
     """A (photos, 3, height, width) batch with values from 0 to 1."""
-    resized = [np.asarray(photo.resize((width, height), Image.Resampling.BICUBIC)) for photo in photos]
+    resized = [np.asarray(photo.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)) for photo in photos]
     return torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2) / 255
 
 

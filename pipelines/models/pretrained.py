@@ -12,7 +12,7 @@ from torch import Tensor
 from pipelines.models.hub import model_folder
 from pipelines.models.names import BACKBONE, TITLE_ENCODER
 from pipelines.models.pixels import as_imagenet, to_pixels
-from pipelines.models.precision import quicken
+from pipelines.models.precision import quicken, quicken_attention
 
 TITLE_TOKENS = 48
 
@@ -34,6 +34,7 @@ class Backbone:
         """Loaded when first needed: a stage that finds all it needs in what `detect` stored never does."""
         model = load_pretrained(transformers.Dinov2Model, BACKBONE, self._device)
         quicken(model.encoder)
+        quicken_attention(model)
         return model
 
     @torch.no_grad()
