@@ -12,7 +12,7 @@ from typing import Any
 from airflow.sdk import Asset, BaseOperator, Context, ResumableJobMixin
 
 from pipelines.scheduling.hook import CONNECTION, RayHook, RayJobError
-from pipelines.stages.names import DISCOVER
+from pipelines.stages.names import DISCOVER, INGEST
 
 CATALOG_CHANGED = Asset("pinstripe_catalog_changed")
 RETRIES = {"retries": 2}
@@ -92,19 +92,15 @@ class PinstripeOperator(ResumableJobMixin, BaseOperator):
 
 
 class StageOperator(PinstripeOperator):
-    """One stage. Discovery takes `merchants` and `categories` from the run's parameters, and by hand it never waits."""
+    """One stage, with the run's parameters: `merchant` for ingest, and `merchants` and `categories` for discovery."""
 
-    template_fields = ("merchant",)
-
-    def __init__(self, *, stage: str, merchant: Any = None, **kwargs: Any) -> None:
+    def __init__(self, *, stage: str, **kwargs: Any) -> None:
         kwargs.setdefault("task_id", stage)
-        if merchant is not None:
-            kwargs.setdefault("map_index_template", "{{ task.merchant }}")
         super().__init__(arguments=["stage", stage, "--address=auto"], **kwargs)
-        self.stage, self.merchant = stage, merchant
+        self.stage = stage
 
     def command(self, context: Context) -> list[str]:
-        options = [] if self.merchant is None else [f"--merchant={self.merchant}"]
+        options = [f"--merchant={context['params']['merchant']}"] if self.stage in INGEST else []
         if self.stage in DISCOVER:
             for option, parameter in (("merchant", "merchants"), ("category", "categories")):
                 options += [f"--{option}={value}" for value in context["params"].get(parameter) or []]

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import httpx
@@ -39,6 +40,12 @@ class Airflow:
         started = self.api.post(f"{dag}/dagRuns", json={"logical_date": None, "conf": conf}).raise_for_status()
         return f"{dag}/dagRuns/{started.json()['dag_run_id']}"
 
+    def run_of(self, merchant):
+        runs = [
+            each for each in self.get("pinstripe_merchant/dagRuns")["dag_runs"] if each["conf"]["merchant"] == merchant
+        ]
+        return runs and f"pinstripe_merchant/dagRuns/{runs[0]['dag_run_id']}"
+
     def ended(self, run):
         until(lambda: self.get(run)["state"] in ("success", "failed"), seconds=600, pause=2)
         return self.get(run)["state"]
@@ -47,12 +54,12 @@ class Airflow:
         found = self.get(f"{run}/taskInstances")["task_instances"]
         return {(each["task_id"], each["map_index"]): each for each in found}
 
-    def log(self, run, task, attempt=1, index=-1):
-        response = self.api.get(f"{run}/taskInstances/{task}/logs/{attempt}", params={"map_index": index})
+    def log(self, run, task, attempt=1):
+        response = self.api.get(f"{run}/taskInstances/{task}/logs/{attempt}")
         return json.dumps(response.json(), ensure_ascii=False)
 
-    def result(self, run, task, index=-1):
-        return self.get(f"{run}/taskInstances/{task}/xcomEntries/return_value", map_index=index)["value"]
+    def result(self, run, task):
+        return self.get(f"{run}/taskInstances/{task}/xcomEntries/return_value")["value"]
 
 
 @pytest.fixture(scope="module")
@@ -90,19 +97,24 @@ def test_the_dags_give_the_tables_of_a_run_despite_a_bad_feed_and_a_killed_task(
     # The lock holds the job in its stage for as long as the test needs.
     with sandbox.workspace.lock(merchant_scope("demo")):
         run = airflow.trigger("pinstripe_ingest")
-        until(lambda: "Waiting for another run of demo" in airflow.log(run, "ingest.parse", index=0))
-        psutil.Process(airflow.tasks(run)["ingest.parse", 0]["pid"]).kill()
-        until(lambda: "Reconnecting to existing job" in airflow.log(run, "ingest.parse", 2, index=0))
+        good, bad = (until(partial(airflow.run_of, name)) for name in ("demo", ODD_NAME))
+        until(lambda: "Waiting for another run of demo" in airflow.log(good, "parse"))
+        psutil.Process(airflow.tasks(good)["parse", -1]["pid"]).kill()
+        until(lambda: "Reconnecting to existing job" in airflow.log(good, "parse", 2))
     assert airflow.ended(run) == "failed"
     assert [job["status"] for job in jobs_of(sandbox, "parse", "=demo")] == ["SUCCEEDED"]
 
     tasks = airflow.tasks(run)
-    assert [tasks[f"ingest.{stage}", 0]["state"] for stage in INGEST] == ["success"] * len(INGEST)
-    assert (tasks["ingest.parse", 1]["state"], tasks["publish", -1]["state"]) == ("failed", "success")
-    assert "absent.csv: No such file" in airflow.log(run, "ingest.parse", index=1)
+    assert [tasks[key]["state"] for key in (("ingest", 0), ("ingest", 1), ("publish", -1))] == [
+        "success",
+        "failed",
+        "success",
+    ]
+    assert {name for name, _ in airflow.tasks(good)} == set(INGEST)
+    assert "absent.csv: No such file" in airflow.log(bad, "parse")
     assert list(pinstripe.status(workspace=sandbox.workspace.root).failing) == [ODD_NAME]
-    assert airflow.result(run, "ingest.parse", 0)["made"] == {"products": 60}
-    assert airflow.result(run, "ingest.describe", 0)["computed"] > 0
+    assert airflow.result(good, "parse")["made"] == {"products": 60}
+    assert airflow.result(good, "describe")["computed"] > 0
 
     (triggered,) = until(lambda: airflow.get("pinstripe_discover/dagRuns")["dag_runs"])
     assert triggered["run_type"] == "asset_triggered"
