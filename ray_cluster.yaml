@@ -23,14 +23,12 @@ docker:
   run_options:
     # S3 is reached with the instances' role.
     - --env AWS_EC2_METADATA_DISABLED=false
-    # Pinstripe learns from this version of the autoscaler how large the cluster may grow.
-    - --env RAY_enable_autoscaler_v2=1
     - --ulimit nofile=65536:65536
 
 head_node_type: head
 available_node_types:
   head:
-    # It runs the stages' drivers, and no workers.
+    # It runs the stages' drivers. With no CPU for a worker here, the first piece of work starts a GPU node.
     resources: {CPU: 0}
     node_config:
       InstanceType: m7a.2xlarge

@@ -22,8 +22,6 @@ from benchmarks.enlarge import enlarge
 from pipelines.database.location import remembered_database
 from pipelines.review import attributes, drafts, queue
 from pipelines.review.snapshot import Review
-from pipelines.runner import Options, execute
-from pipelines.stages.chain import DELIVER
 from pipelines.workspace.layout import Workspace
 
 PRODUCTS = 19_172
@@ -43,10 +41,8 @@ _TIMED = """(address) => new Promise((done) => {
 })"""
 
 
-def prepare(source: Path, scratch: Path) -> None:
-    """With accepted attributes, a tenth of whose products are on offer again."""
-    enlarge(source, scratch, PRODUCTS)
-    print({each.stage: each.seconds for each in pinstripe.discover(workspace=scratch).stages})
+def accept_attributes(scratch: Path) -> None:
+    """A tenth or so of their products are then on offer again."""
     workspace = Workspace.open(scratch)
     review = Review(workspace, remembered_database(workspace))
     for number, candidate in enumerate(queue.pending(review)[:ATTRIBUTES]):
@@ -55,7 +51,14 @@ def prepare(source: Path, scratch: Path) -> None:
     with review.database.writing() as transaction:
         held = transaction.table("product_attributes")
         transaction.connection.execute(delete(held).where(held.c.product_id.startswith("001")))
-    execute(workspace, pinstripe.Settings(), DELIVER, Options(None, progress=False, verbose=False))
+
+
+def prepare(source: Path, scratch: Path) -> None:
+    enlarge(source, scratch, PRODUCTS)
+    pinstripe.discover(workspace=scratch)
+    accept_attributes(scratch)
+    for stage in ("offer", "publish"):
+        pinstripe.stage(stage, workspace=scratch)
 
 
 def _seconds(page: Page, address: str | None) -> float:

@@ -11,13 +11,12 @@ spec:
     mode: token
   enableInTreeAutoscaling: true
   autoscalerOptions:
-    # Pinstripe learns from this version how large the cluster may grow.
     version: v2
     idleTimeoutSeconds: 300
   headGroupSpec:
     serviceType: ClusterIP
     rayStartParams:
-      # The head runs the stages' drivers, and no workers.
+      # It runs the stages' drivers. With no CPU for a worker here, the first piece of work starts a GPU pod.
       num-cpus: "0"
       object-store-memory: "500000000"
     template:

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import ray
-from ray._private.state import state
 from ray.exceptions import NodeDiedError, OutOfMemoryError, RayActorError, RayError
 
-from pipelines.cluster.planning import Node, Plan, plan_workers
+from pipelines.cluster.planning import Plan, plan_workers
 from pipelines.cluster.worker import Call, Piece, Worker, follow_call
 from pipelines.errors import PinstripeError
 from pipelines.progress import Display, Tick
@@ -19,10 +18,7 @@ from pipelines.settings import RaySettings, Resources
 RETRIES = 3
 LONE_TASK_CPUS = 8
 REPLAN_SECONDS = 30
-# Stands for a group of nodes that has no limit.
-MANY_NODES = 256
-
-Advance = Callable[[int], None]
+NODE_PATIENCE_SECONDS = 1800
 
 
 @contextmanager
@@ -37,27 +33,30 @@ def _readable_errors() -> Iterator[None]:
         raise PinstripeError(f"a Ray worker failed with {type(cause).__name__}: {summary}") from error
 
 
-def _nodes() -> tuple[list[Node], list[Node]]:
-    """Those alive, and all that the autoscaler may run."""
-    groups = config.node_group_configs if (config := state.get_cluster_config()) else []
-    possible: list[Node] = [
-        dict(group.resources)
-        for group in groups
-        for _ in range(min(group.max_count, MANY_NODES) if group.max_count >= 0 else MANY_NODES)
-    ]
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]], possible
-
-
 class Engine:
     """Needs a connected Ray. The stages of a run share its actors, which spares each the import of torch."""
 
-    def __init__(self, settings: RaySettings, display: Display) -> None:
-        self._settings, self._display = settings, display
+    def __init__(self, settings: RaySettings, display: Display, may_grow: bool) -> None:
+        self._settings, self._display, self._may_grow = settings, display, may_grow
         self._actors: list[Any] = []
         self._size: tuple[int, float] | None = None
 
     def plan(self, stage: str) -> Plan:
-        return plan_workers(*_nodes(), self._settings.resources_of(stage))
+        return self._plan(self._settings.resources_of(stage))
+
+    def _plan(self, wanted: Resources) -> Plan:
+        """Ray does not say what its autoscaler could start. So if no node fits, one is asked for, and then looked at."""
+        deadline, demand = time.monotonic() + NODE_PATIENCE_SECONDS, None
+        while True:
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            if (plan := plan_workers(nodes, wanted, self._may_grow)).workers:
+                return plan
+            if not self._may_grow or time.monotonic() > deadline:
+                raise PinstripeError(f"a worker needs {plan}, and Ray has no such node")
+            if demand is None:
+                self._display.say(f"Waiting for Ray to start a node with {plan}")
+                demand = ray.remote(num_cpus=plan.cpus, num_gpus=plan.gpus)(lambda: None).remote()
+            time.sleep(1)
 
     def spread(self, stage: str, pieces: Sequence[Piece], done: Callable[[Any], None]) -> list[Any]:
         """Each piece's result. A piece whose actor dies goes to another, and the pool follows the cluster's size."""
@@ -93,13 +92,17 @@ class Engine:
                     if waiting:
                         number = waiting.popleft()
                         running[actor.do.remote(pieces[number])] = actor, number
+        # Those still unplaced would have nodes started for work that is done.
+        for actor, _ in list(running.values())[::-1][: max(0, len(self._actors) - plan.workers) if pieces else 0]:
+            self._actors.remove(actor)
+            ray.kill(actor)
         return [results[number] for number in range(len(pieces))]
 
     def _grow(self, plan: Plan, pieces: int, resize: bool) -> None:
         if resize and self._size != (plan.cpus, plan.gpus):
             self.release_actors()
             self._size = plan.cpus, plan.gpus
-        while resize and len(self._actors) > plan.most_workers:
+        while resize and len(self._actors) > plan.workers:
             ray.kill(self._actors.pop())
         actor_class: Any = ray.remote(num_cpus=plan.cpus, num_gpus=plan.gpus)(Worker)
         while len(self._actors) < plan.workers_for(pieces):
@@ -108,7 +111,7 @@ class Engine:
     def follow(self, call: Call) -> Any:
         """The result of one long task, which yields ticks as it goes. It has no neighbours, so it takes more CPUs."""
         wanted = self._settings.resources_of("train")
-        plan = plan_workers(*_nodes(), Resources(workers=1, cpus=wanted.cpus, gpus=wanted.gpus))
+        plan = self._plan(Resources(workers=1, cpus=wanted.cpus, gpus=wanted.gpus))
         cpus = wanted.cpus or min(plan.cpus, LONE_TASK_CPUS)
         task: Any = ray.remote(num_cpus=cpus, num_gpus=plan.gpus, max_retries=0)(follow_call)
         with _readable_errors():

@@ -24,8 +24,8 @@ class Cluster(ExitStack):
         from pipelines.cluster.engine import Engine
         from pipelines.cluster.start import connected
 
-        self.enter_context(connected(self._address, self._verbose))
-        engine = Engine(self._settings, self._display)
+        is_private = self.enter_context(connected(self._address, self._verbose))
+        engine = Engine(self._settings, self._display, may_grow=not is_private)
         self.callback(engine.release_actors)
         return engine
 

@@ -75,10 +75,10 @@ def private_environment() -> dict[str, str]:
 
 
 @contextmanager
-def connected(address: str | None, verbose: bool) -> Iterator[None]:
-    """Ray, for the length of the block. One that the caller has already started is used and left running."""
+def connected(address: str | None, verbose: bool) -> Iterator[bool]:
+    """Yields whether this Ray is a private one. One that the caller has already started is used and left running."""
     if ray.is_initialized():
-        yield
+        yield False
         return
     options: dict[str, Any] = {"log_to_driver": verbose, "logging_level": logging.INFO if verbose else logging.ERROR}
     multi_node = ray_constants.ENABLE_RAY_CLUSTER
@@ -92,7 +92,7 @@ def connected(address: str | None, verbose: bool) -> Iterator[None]:
                 ray_constants.ENABLE_RAY_CLUSTER = False
                 with _environment(private_environment()):
                     ray.init("local", include_dashboard=False, object_store_memory=OBJECT_STORE_BYTES, **options)
-        yield
+        yield not address
     finally:
         ray.shutdown()
         ray_constants.ENABLE_RAY_CLUSTER = multi_node

@@ -107,7 +107,7 @@ class Step:
 
     def _spread(self, pieces: Sequence[Piece], done: Callable[[Any], None]) -> list[Any]:
         plan = self.job.cluster.engine.plan(self.name)
-        workers = max(plan.workers_for(len(pieces)), self.resources_used.get("workers", 0))
+        workers = max(min(plan.workers, len(pieces)), self.resources_used.get("workers", 0))
         self.resources_used.update(workers=workers, cpus=plan.cpus, gpus=plan.gpus, batch_size=plan.batch_size)
         return self.job.cluster.engine.spread(self.name, pieces, done)
 

@@ -11,26 +11,25 @@ from services import find_program
 from support import ROOT
 
 import pinstripe
-from pipelines.cluster.planning import plan_workers
-from pipelines.settings import Resources
 
 
-def plan_from_zero(config):
+def node_types(config):
+    """Each one's CPUs, GPUs and fewest nodes."""
     types = config["available_node_types"].values()
-    possible = [each["resources"] for each in types for _ in range(each.get("max_workers", 0))]
-    plan = plan_workers([{"CPU": 0}], possible, Resources())
-    return plan.workers, plan.most_workers, plan.gpus
+    return [
+        (each["resources"]["CPU"] > 0, each["resources"].get("GPU", 0), each.get("min_workers", 0)) for each in types
+    ]
 
 
 def test_the_launchers_file_fits_rays_schema():
     config = yaml.safe_load((ROOT / "ray_cluster.yaml").read_text())
     validate_config(config)
-    assert plan_from_zero(config) == (0, 8, 1)
+    assert node_types(config) == [(False, 0, 0), (True, 1, 0)]
 
 
 def test_the_kuberay_manifest_fits_rays_autoscaler_and_the_schema_of_pods():
     cluster = yaml.safe_load((ROOT / "infra" / "kuberay.yaml").read_text())
-    assert plan_from_zero(_derive_autoscaling_config_from_ray_cr(cluster)) == (0, 8, 1)
+    assert node_types(_derive_autoscaling_config_from_ray_cr(cluster)) == [(False, 0, 0), (True, 1, 0)]
     assert cluster["spec"]["authOptions"] == {"mode": "token"}
     for group in (cluster["spec"]["headGroupSpec"], *cluster["spec"]["workerGroupSpecs"]):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}} | group["template"]

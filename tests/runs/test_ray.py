@@ -9,7 +9,6 @@ from support import cli, read_feed, rows, strays_from_loopback, write_feed
 
 from pipelines.cluster.planning import Plan, plan_workers
 from pipelines.cluster.start import connected
-from pipelines.errors import PinstripeError
 from pipelines.settings import Resources
 
 GB = 10**9
@@ -19,26 +18,25 @@ HEAD, GPU_NODE = {"memory": GB}, {"CPU": 8, "GPU": 2, "memory": 60 * GB}
 
 
 @pytest.mark.parametrize(
-    ("alive", "possible", "wanted", "plan"),
+    ("nodes", "wanted", "plan"),
     [
-        ([{"CPU": 1, "memory": GB}], [], {}, Plan(1, 1, 1, 0, 4)),
-        ([{"CPU": 2, "memory": 16 * GB}], [], {}, Plan(2, 2, 1, 0, 4)),
-        ([{"CPU": 2, "memory": 16 * GB}], [], {"workers": 1}, Plan(1, 1, 2, 0, 4)),
-        ([{"CPU": 16, "memory": 10 * GB}], [], {}, Plan(4, 4, 4, 0, 4)),
-        ([HEAD, GPU_NODE], [], {}, Plan(2, 2, 1, 1, 32)),
-        ([HEAD, GPU_NODE], [], {"gpus": 0.25, "batch_size": 8}, Plan(8, 8, 1, 0.25, 8)),
-        ([HEAD, GPU_NODE], [], {"gpus": 0, "cpus": 4}, Plan(2, 2, 4, 0, 4)),
-        ([{"CPU": 4}], [{"CPU": 4}, GPU_NODE, GPU_NODE], {}, Plan(0, 4, 1, 1, 32)),
+        ([{"CPU": 1, "memory": GB}], {}, Plan(1, 3, 1, 0, 4)),
+        ([{"CPU": 2, "memory": 16 * GB}], {}, Plan(2, 6, 1, 0, 4)),
+        ([{"CPU": 2, "memory": 16 * GB}], {"workers": 1}, Plan(1, 1, 2, 0, 4)),
+        ([{"CPU": 16, "memory": 10 * GB}], {}, Plan(4, 12, 4, 0, 4)),
+        ([{"CPU": 7, "memory": 10 * GB}], {}, Plan(4, 4, 1, 0, 4)),
+        ([HEAD], {}, Plan(0, 0, 1, 0, 4)),
+        ([HEAD, GPU_NODE], {}, Plan(2, 6, 1, 1, 32)),
+        ([HEAD, GPU_NODE], {"gpus": 0.25, "batch_size": 8, "workers": 10}, Plan(8, 10, 1, 0.25, 8)),
+        ([HEAD, GPU_NODE], {"gpus": 0, "cpus": 4}, Plan(2, 6, 4, 0, 4)),
     ],
 )
-def test_workers_fit_the_cluster(alive, possible, wanted, plan):
-    assert plan_workers(alive, possible, Resources(**wanted)) == plan
+def test_workers_fit_the_cluster(nodes, wanted, plan):
+    assert plan_workers(nodes, Resources(**wanted), may_grow=True) == plan
 
 
-def test_little_work_starts_few_nodes_and_impossible_work_is_refused():
-    assert [Plan(0, 8, 1, 1, 32).workers_for(pieces) for pieces in (1, 8, 20, 500)] == [1, 1, 3, 8]
-    with pytest.raises(PinstripeError, match="needs 1 CPU and 1 GPU"):
-        plan_workers([{"CPU": 2}], [], Resources(gpus=1))
+def test_only_much_work_asks_for_more_nodes():
+    assert [Plan(2, 6, 1, 1, 32).workers_for(pieces) for pieces in (1, 100, 150, 5000)] == [1, 2, 3, 6]
 
 
 def test_the_private_ray_stays_on_loopback_and_reports_nothing():
