@@ -57,7 +57,7 @@ class Row:
         met, goal = ours < self.goal, f"under {self.goal:g} {self.unit}"
         if self.theirs:
             ratio = statistics.median(self.theirs) / ours
-            against = [self.peer, spread(self.theirs, self.unit), f"{ratio:.1f}×" if ratio >= 2 else f"{ratio:.2f}×"]
+            against = [self.peer, spread(self.theirs, self.unit), f"{ratio:.3g}×"]
             met, goal = ratio >= self.goal, f"{self.goal:g}×"
         return (
             f"| {' | '.join([self.what, spread(self.ours, self.unit), *against, goal + ('' if met else ', missed')])} |"

@@ -51,7 +51,7 @@ def _airflow_environment(folder: Path, dags: Path, port: int, ray_port: int) -> 
         "CORE__DAGS_FOLDER": dags,
         "CORE__LOAD_EXAMPLES": False,
         "CORE__DAGS_ARE_PAUSED_AT_CREATION": False,
-        "CORE__PARALLELISM": 8,
+        "CORE__PARALLELISM": 10,
         "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": folder / "passwords.json",
         "CORE__DEFAULT_TASK_RETRY_DELAY": 3,
         "API__HOST": LOOPBACK,

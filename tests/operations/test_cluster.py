@@ -116,7 +116,7 @@ def survive_kills(cluster):
     for process in [node := psutil.Process(cluster.workers[0].pid), *node.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    until(lambda: any(name.startswith("propose") for name in stored("store/stages/catalog")) or run.poll() is not None)
+    until(lambda: any(name.startswith("join") for name in stored("store/stages/catalog")) or run.poll() is not None)
     run.kill()
     assert run.communicate()[1].count("A Ray worker died") >= 2
     found = status(cluster)

@@ -105,3 +105,11 @@ def test_recommendations_come_from_the_rules_and_then_from_the_index(demo):
     printed = cli("recommend", *given, "--count", 2, "--workspace", demo.workspace, "--json").stdout
     assert json.loads(printed) == [each.model_dump() for each in found[:2]]
     assert "no product 'D999'" in cli("recommend", "D999", "--workspace", demo.workspace, succeeds=False).stderr
+
+
+def test_a_large_catalog_is_joined_on_a_sample_and_ranked_whole(demo_copy):
+    joined = pinstripe.discover(workspace=demo_copy, config={"join": {"max_crops": 60}}).stage("join")
+    assert joined.drops["crop_only_ranked"] == 35
+    assert joined.taken["patches"] <= 60 * 61
+    matches = rows("candidate_matches", demo_copy)
+    assert len(matches) == 60 * len(rows("candidates", demo_copy)) > 0

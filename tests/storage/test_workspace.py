@@ -6,7 +6,7 @@ import pytest
 from support import COMMAND, read_feed, rows, write_feed
 
 import pinstripe
-from pipelines.workspace.cache import Cache
+from pipelines.workspace.cache import MOST_UNLISTED, Cache
 from pipelines.workspace.files import atomic
 from pipelines.workspace.layout import Workspace, merchant_scope
 
@@ -29,6 +29,17 @@ def test_the_cache_gives_each_keys_newest_row_in_the_order_asked(tmp_path):
     cache.add(["b", "c"], {"value": [3, 4]})
     assert cache.missing(["d", "a"]) == ["d"]
     assert cache.read(["c", "a", "b", "c"], ["value"])["value"].to_pylist() == [4, 1, 3, 4]
+
+
+def test_the_caches_index_never_hides_a_new_shard_nor_keeps_a_removed_one(tmp_path):
+    cache = Cache(tmp_path)
+    for number in range(MOST_UNLISTED + 1):
+        cache.add([str(number)], {"value": [number]})
+    cache.locate(["0"])["0"].unlink()
+    assert len(list(tmp_path.glob("*.index"))) == 1
+    cache.add(["1"], {"value": [-1]})
+    assert cache.missing(["0", "1", "2"]) == ["0"]
+    assert cache.read(["1", "2"], ["value"])["value"].to_pylist() == [-1, 2]
 
 
 def test_merchants_with_colliding_ids_and_odd_names_stay_apart(tmp_path):
