@@ -14,6 +14,7 @@ Distances = NDArray[np.floating]
 Integers = NDArray[np.integer]
 
 NEAR_DUPLICATE_HITS = 10
+_HITS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,11 @@ def derivative(distances: Distances, ratio: float) -> Integers:
 
 def symmetry(indices: Integers, lengths: Integers, owners: Integers) -> Integers:
     """Cuts a row at the first hit whose product does not point back at the row's, until nothing changes."""
-    rows, columns = np.nonzero(np.arange(indices.shape[1]) < lengths[:, None])
-    source, target = owners[rows].astype(np.int64), owners[indices[rows, columns]].astype(np.int64)
-    base = int(owners.max()) + 1
-    # Both directions between two products share a pair number.
-    _, pair = np.unique(np.minimum(source, target) * base + np.maximum(source, target), return_inverse=True)
-    link = 2 * pair + (source > target)
+    # There are tens of millions of hits, so each array is as narrow as it can be.
+    present = np.arange(indices.shape[1]) < lengths[:, None]
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    columns = np.broadcast_to(np.arange(indices.shape[1], dtype=np.int16), present.shape)[present]
+    link = _links(owners[rows], owners[indices[present]])
     lengths = lengths.copy()
     while len(link):
         exists = np.zeros(int(link.max()) + 2, dtype=bool)
@@ -64,6 +64,29 @@ def symmetry(indices: Integers, lengths: Integers, owners: Integers) -> Integers
         stays = columns < lengths[rows]
         rows, columns, link = rows[stays], columns[stays], link[stays]
     return lengths
+
+
+def _links(source: Integers, target: Integers) -> Integers:
+    """A number for each pair of products, doubled, and one more in the one direction."""
+    base, blocks = int(max(source.max(initial=0), target.max(initial=0))) + 1, range(0, len(source), _HITS_AT_ONCE)
+
+    def pairs(start: int) -> Integers:
+        one, other = (each[start : start + _HITS_AT_ONCE].astype(np.int64) for each in (source, target))
+        numbers: Integers = np.minimum(one, other) * base + np.maximum(one, other)
+        return numbers
+
+    known = _distinct(np.concatenate([np.empty(0, np.int64), *(_distinct(pairs(start)) for start in blocks)]))
+    links = (source > target).astype(np.int32 if len(known) < 2**30 else np.int64)
+    for start in blocks:
+        own, place = np.unique(pairs(start), return_inverse=True)
+        links[start : start + _HITS_AT_ONCE] += 2 * np.searchsorted(known, own)[place]
+    return links
+
+
+def _distinct(values: Integers) -> Integers:
+    """Sorts `values` where they are."""
+    values.sort()
+    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
 
 
 def _leading(good: NDArray[np.bool_]) -> Integers:

@@ -45,7 +45,7 @@ class Engine:
         return self._plan(self._settings.resources_of(stage))
 
     def _plan(self, wanted: Resources) -> Plan:
-        """Ray does not say what its autoscaler could start. So if no node fits, one is asked for, and then looked at."""
+        """Ray does not say what its autoscaler could start. So if no node fits, one is asked for first."""
         deadline, demand = time.monotonic() + NODE_PATIENCE_SECONDS, None
         while True:
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

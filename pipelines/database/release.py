@@ -49,7 +49,9 @@ def _append(transaction: Transaction, name: str, rows: pa.Table) -> None:
 def _as_json(values: pa.Array) -> pa.Array:
     """Lists of texts or of structs of texts. Each distinct text is encoded once."""
     if pa.types.is_list(values.type):
-        items = pa.ListArray.from_arrays(pc.subtract(values.offsets, values.offsets[0]), _as_json(values.flatten()))
+        items = pa.ListArray.from_arrays(
+            pc.subtract(values.offsets, values.offsets[0]), _as_json(values.flatten()), mask=values.is_null()
+        )
         return pc.binary_join_element_wise("[", pc.binary_join(items, ", "), "]", "")
     if pa.types.is_struct(values.type):
         pairs = (

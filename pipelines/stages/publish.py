@@ -1,5 +1,6 @@
 """publish: all the tables, as one release in Parquet and in SQL."""
 
+import pyarrow as pa
 from pydantic_core import to_jsonable_python
 
 from pipelines.stages.base import Stage, Step
@@ -23,7 +24,8 @@ def publish(step: Step) -> Outcome:
             parts = [accepted[name]] if name in accepted else current_rows(name, step.inputs.__getitem__)
             with parquet_writer(files[name], schema) as writer:
                 for part in parts:
-                    writer.write_table(part)
+                    # An earlier release's output lacks the columns that have been added since.
+                    writer.write_table(pa.concat_tables([schema.empty_table(), part], promote_options="default"))
     load_release(step.job.database, release)
 
     previous = workspace.current_release()

@@ -50,7 +50,6 @@ def distil(
     seen = [dataset.seen(reader, lots) for lots in (TRAINING_LOTS, [VALIDATION_LOT], [TEST_LOT])]
     edge_fitter = train_edge_fitter(seen[0])
     train, validation, test = (GalleryMaker(some, titles).make(n) for some, n in zip(seen, GALLERY_ROUNDS, strict=True))
-
     yield Tick("distilling", 1, phases)
 
     for network, file in outputs.items():

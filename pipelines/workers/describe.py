@@ -12,7 +12,6 @@ from torchvision.ops import box_area
 
 from attr_core.patches import foreground_patches
 from mpd_core.boxes import map_within
-from mpd_core.garments import TOKEN_GRID
 from pipelines.batches import batches
 from pipelines.models.extractors import DINO_TOKENS, Crops, load_network
 from pipelines.models.hub import SHIPPED_WEIGHTS
@@ -22,7 +21,7 @@ from pipelines.models.storage import load_reader
 from pipelines.settings import DescribeSettings
 from pipelines.workers.jobs import Crop
 from pipelines.workers.photos import load_photos
-from pipelines.workers.sightings import stored_sightings
+from pipelines.workers.sightings import stored_foregrounds
 from pipelines.workspace.layout import Workspace
 
 # The photo's own map is too coarse for a crop that is smaller than this share of it.
@@ -38,13 +37,13 @@ class DescribeWorker:
 
     def _foreground(self, job: Crop, picture: Image.Image, maps: Mapping[str, Tensor]) -> Tensor:
         if job.photo_hash in maps and box_area(box := torch.tensor([job.box])) >= LEAST_MAPPED_AREA:
-            return map_within(maps[job.photo_hash].view(TOKEN_GRID).float(), box[0], *DINO_TOKENS)
+            return map_within(maps[job.photo_hash], box[0], *DINO_TOKENS)
         return self.reader.foreground(self.backbone([picture], *DINO_TOKENS))[0].cpu()
 
     @torch.no_grad()
     def __call__(self, jobs: Sequence[Crop]) -> dict[str, Any]:
         """For the extractor of each number: which of a crop's patches were kept, and their descriptors."""
-        columns, maps = defaultdict(list), stored_sightings(jobs, "foreground")
+        columns, maps = defaultdict(list), stored_foregrounds(jobs)
         for some in batches(jobs, self.batch):
             photos = load_photos(self.workspace, [each.photo_hash for each in some])
             crops = Crops([crop(photo, each.box) for photo, each in zip(photos, some, strict=True)])

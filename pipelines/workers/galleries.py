@@ -14,7 +14,7 @@ from pipelines.cluster.planning import CPU_BATCH
 from pipelines.models.backbones import Backbones
 from pipelines.workers.jobs import Example, Gallery
 from pipelines.workers.photos import load_photos
-from pipelines.workers.sightings import stored_sightings
+from pipelines.workers.sightings import stored_evidence
 from pipelines.workspace.layout import Workspace
 
 GALLERIES_AT_ONCE = 16
@@ -37,10 +37,7 @@ def read_galleries(
     backbones: Backbones, workspace: Workspace, galleries: Sequence[Gallery], batch: int = CPU_BATCH
 ) -> list[Reading]:
     photos = [photo for gallery in galleries for photo in gallery.photos]
-    boxes, stored = [each for gallery in galleries for each in boxes_of(gallery)], stored_sightings(photos, "evidence")
-    rows = {
-        n: stored[each.photo_hash].view(len(each.boxes), -1).float() for n, each in enumerate(photos) if each.sighting
-    }
+    boxes, rows = [each for gallery in galleries for each in boxes_of(gallery)], stored_evidence(photos)
     for some in batches([number for number in range(len(photos)) if number not in rows], batch):
         pictures = load_photos(workspace, [photos[number].photo_hash for number in some])
         rows.update(zip(some, backbones.read_photos(pictures, [boxes[number] for number in some]), strict=True))
