@@ -76,7 +76,7 @@ def _links(source: Integers, target: Integers) -> Integers:
         return numbers
 
     known = _distinct(np.concatenate([np.empty(0, np.int64), *(_distinct(pairs(start)) for start in blocks)]))
-    links = (source > target).astype(np.int32 if len(known) < 2**30 else np.int64)
+    links: Integers = (source > target).astype(np.int32 if len(known) < 2**30 else np.int64)
     for start in blocks:
         own, place = np.unique(pairs(start), return_inverse=True)
         links[start : start + _HITS_AT_ONCE] += 2 * np.searchsorted(known, own)[place]

@@ -22,6 +22,7 @@ from pipelines.scheduling.servers import PROGRAMS, Servers
 
 LOOPBACK = "127.0.0.1"
 STARTING_SECONDS = 240
+DEMO_FEED = "workspace/demo-catalog/feed.csv"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -83,9 +84,11 @@ def _serve(folder: Path, dags: Path, port: int) -> None:
     port, ray_port = _free_port(port), _free_port()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "logs").mkdir(exist_ok=True)
-    feed = prepare_demo(str(folder / "workspace")).relative_to(folder)
+    # Only the first time: the user may since have added merchants, beside which the demo would not be drawn.
+    if not (folder / DEMO_FEED).exists():
+        prepare_demo(str(folder / "workspace"))
     if not (config := folder / "pinstripe.toml").exists():
-        config.write_text(f'[merchants.{MERCHANT}]\nfeeds = ["{feed}"]\n')
+        config.write_text(f'[merchants.{MERCHANT}]\nfeeds = ["{DEMO_FEED}"]\n')
     path = {"PATH": os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])}
     airflow = _airflow_environment(folder, dags, port, ray_port) | path
     ray = private_environment() | path | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _kept_secrets(folder)["ray"]}
