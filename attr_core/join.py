@@ -23,8 +23,7 @@ POINTS_OF_PLAIN_POOL = 100_000
 # A pool's edge is judged from a sample that has this many of its points.
 _SAMPLED_IN_POOL = 400
 _POINTS_AT_ONCE = 16_384
-# About what the processor's cache holds.
-_PRODUCTS_AT_ONCE = 1 << 19
+_CPU_PRODUCTS_AT_ONCE, _GPU_PRODUCTS_AT_ONCE = 1 << 21, 1 << 27
 # Takes a similarity, from -1 to 1, to a 32-bit integer. A pair that may not be neighbours lies below them all.
 _SCALE, _BARRED = 2.0**30, -1.5
 
@@ -82,7 +81,7 @@ def join_cells(points: Tensor, owners: Tensor, cells: Tensor, pivots: Tensor, ch
         pool_owners, order = owners[pool].sort(stable=True)
         pool, most = pool[order], min(k, len(pool))
         candidates = points.index_select(0, pool).to(pivots)
-        at_once = _PRODUCTS_AT_ONCE * (256 if pivots.is_cuda else 4) // len(pool)
+        at_once = (_GPU_PRODUCTS_AT_ONCE if pivots.is_cuda else _CPU_PRODUCTS_AT_ONCE) // len(pool)
         for rows in (their_cells == cell).nonzero()[:, 0].split(at_once):
             similarity = dot_products(points[queries[rows]].to(pivots) * _SCALE, candidates)
             _bar_own(similarity, owners[queries[rows]], pool_owners)

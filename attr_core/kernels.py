@@ -16,7 +16,7 @@ def best_columns(scores: Tensor, k: int) -> Tensor:
     """The columns of each row's k highest integer scores, in order. Of equal ones, the first wins.
 
     The lowest `column_bits` of each score are overwritten with its column. That leaves plain integers to select and
-    sort, which numpy does with vector instructions, ten times as fast as `topk`.
+    sort, which numpy does with vector instructions.
     """
     low = (1 << column_bits(scores.shape[1])) - 1
     scores.bitwise_or_(low).sub_(torch.arange(scores.shape[1], dtype=scores.dtype, device=scores.device))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from pipelines.errors import PinstripeError
+from pipelines.photos.fetcher import SECONDS_PER_DAY
 from pipelines.progress import Display
 from pipelines.runner import Location
 from pipelines.settings import Config, load_settings
@@ -22,7 +23,6 @@ from pipelines.workspace.runs import no_runs
 from pipelines.workspace.spaces import Origin
 from pipelines.workspace.state import Scope, ScopeState, merchant_states, read_tables
 
-SECONDS_PER_DAY = 86_400
 RUNS_ALWAYS_KEPT = 10
 
 

@@ -47,19 +47,20 @@ class Stepper:
         clock, turn = time.perf_counter(), self._turn(stage)
         unchanged = (catching_up or not stage.outside) and self._stands(stage, turn)
         put_off = not unchanged and not eager and self._can_wait(stage, turn)
-        resources = None if unchanged or put_off else self._run(stage, turn)
+        reused = unchanged or put_off
+        resources = None if reused else self._run(stage, turn)
 
         record = self.state.stages[stage.name]
         self.available.update({name: [artifact] for name, artifact in record.outputs.items()})
         told = record.outcome.model_dump()
-        if (unchanged or put_off) and told["computed"]:
+        if reused and told["computed"]:
             told["computed"] = 0
         if put_off and stage is DISCOVER[0]:
             told["note"] = (
                 f"{self._changed_share:.1%} of the products have changed. Discovery runs again at "
                 f"{self.job.settings.discover.min_change:.1%}, or with `pinstripe discover`"
             )
-        seconds, reused = round(time.perf_counter() - clock, 2), unchanged or put_off
+        seconds = round(time.perf_counter() - clock, 2)
         return StageReport(
             stage=stage.name, seconds=seconds, reused=reused, versions=turn.versions, resources=resources, **told
         )

@@ -13,8 +13,8 @@ from pipelines.cluster.lazy import Cluster
 from pipelines.cluster.worker import Call
 from pipelines.errors import PinstripeError
 from pipelines.learning.examples import Catalog, label_rows
-from pipelines.learning.train import Location
 from pipelines.progress import Display
+from pipelines.runner import Location
 from pipelines.settings import Config, load_settings
 from pipelines.workspace.layout import Workspace
 from pipelines.workspace.models import ModelStore

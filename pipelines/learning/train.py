@@ -15,6 +15,7 @@ from pipelines.learning.box_table import BoxRow
 from pipelines.learning.examples import Catalog, correction_rows, label_rows
 from pipelines.models.hub import model_folder, pretrained_of
 from pipelines.progress import Display
+from pipelines.runner import Location
 from pipelines.settings import Config, load_settings
 from pipelines.workers.jobs import Example, Training
 from pipelines.workspace.files import fingerprint
@@ -23,8 +24,6 @@ from pipelines.workspace.models import KeptWeights, ModelStore
 
 HELD_OUT_SHARE = 0.2
 FEWEST_HELD_OUT = 5
-
-Location = str | os.PathLike[str]
 
 
 class TrainingReport(BaseModel):

@@ -25,11 +25,12 @@ def join(step: Step) -> Outcome:
     neighbours.mkdir()
     crops = within_scope(settings.discover, step.inputs.get("products", []), everything)
     drops = {"crop_out_of_scope": len(everything) - len(crops)}
-    keys, most = crops["key"].to_pylist(), settings.join.max_crops
+    owners, keys = products_of(crops), crops["key"].to_pylist()
     # Keys are hashes, so the lowest are a fair sample. Those crops are numbered first.
-    sample = set(sorted(set(keys))[:most])
-    drops["crop_only_ranked"] = len(set(keys)) - len(sample)
-    crops = crops.append_column("product", _numbered(products_of(crops), products_of(crops)))
+    distinct = sorted(set(keys))
+    sample = set(distinct[: settings.join.max_crops])
+    drops["crop_only_ranked"] = len(distinct) - len(sample)
+    crops = crops.append_column("product", _numbered(owners, owners))
     crops = crops.append_column("crop", _numbered(keys, sorted(keys, key=lambda key: key not in sample)))
     write_parquet(crops, points / "crops.parquet")
     if (products := joined_products(points)) < settings.propose.min_products:

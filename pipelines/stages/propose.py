@@ -66,11 +66,9 @@ def _baskets(step: Step) -> tuple[Any, Counter[str]]:
     from pipelines.feeds.baskets import read_baskets
 
     settings, (points,) = step.job.settings, step.inputs["points"]
-    joined = dict.fromkeys(products_of(open_parquet(points / "crops.parquet").read(["merchant", "product_id"])))
-    finder, numbers = (
-        ProductFinder.of(step.read("products", FINDER_COLUMNS)),
-        {each: n for n, each in enumerate(joined)},
-    )
+    joined = open_parquet(points / "crops.parquet").read(["merchant", "product_id", "product"])
+    numbers = dict(zip(products_of(joined), joined["product"].to_pylist(), strict=True))
+    finder = ProductFinder.of(step.read("products", FINDER_COLUMNS))
     return read_baskets(Path(str(settings.feedback.baskets)), settings.parse.encoding, finder, numbers)
 
 
